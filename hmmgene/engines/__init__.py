@@ -1,0 +1,1 @@
+"""The two inference engines: one steps from position to position, the other by segments."""

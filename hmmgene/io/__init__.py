@@ -1,0 +1,1 @@
+"""Reading sequences and annotations; writing results and models."""
