@@ -1,0 +1,52 @@
+"""Opening users' files, however they were compressed, encoded or line-ended."""
+
+import contextlib
+import io
+import json
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from backports import zstd
+from isal import isal_zlib
+from xopen import xopen
+
+from hmmgene.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+_DAMAGED = (zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+
+@contextlib.contextmanager
+def open_binary(path: FilePath, name: FilePath | None = None) -> Iterator[Any]:
+    """Decompressed bytes. A fault in reading becomes an InputError about `name` or the path."""
+    name = name or path
+    try:
+        with contextlib.ExitStack() as stack:
+            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
+            # Without a name to go by, xopen trusts the content and not the suffix.
+            nameless = stack.enter_context(open(file.fileno(), "rb", closefd=False))
+            yield stack.enter_context(xopen(nameless, "rb", threads=0))
+    except EOFError:
+        raise InputError(name, "the compressed file is truncated") from None
+    except (OSError, *_DAMAGED) as error:
+        cause = getattr(error, "strerror", None) or f"the compressed file is damaged ({error})"
+        raise InputError(name, cause[0].lower() + cause[1:]) from None
+
+
+@contextlib.contextmanager
+def open_text(path: FilePath, name: FilePath | None = None) -> Iterator[io.TextIOWrapper]:
+    """UTF-8 or UTF-16 text, without its byte-order mark and with every line end as \\n."""
+    with open_binary(path, name) as handle:
+        yield io.TextIOWrapper(handle, json.detect_encoding(handle.peek(4)[:4]), "replace")
+
+
+def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """Every line, blank ones too, with its number from 1 and without its line end."""
+    with open_text(path) as text:
+        for number, line in enumerate(text, 1):
+            yield number, line.removesuffix("\n")
