@@ -1,0 +1,296 @@
+"""The genes of a GFF3 or GTF file. Coordinates are 0-based and half-open."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from hmmgene.errors import InputError
+from hmmgene.io.gff_rows import GffRow, GffRows, attribute, raw_attribute
+from hmmgene.io.text import FilePath
+
+_CDS = {"CDS", "cds", "pseudogenic_CDS", "SO:0000316"}
+_IGNORED = frozenset(
+    {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr"}
+    | {"three_prime_utr", "5UTR", "3UTR", "biological_region", "match", "cDNA_match", "match_part"}
+)
+_BIOTYPE = re.compile(r'type(?:(?<=biotype)|(?<=gene_type)|(?<=transcript_type))[= ]"?([\w-]+)')
+_PSEUDO = re.compile(
+    r'pseudo(?<![^; ]pseudo)(?:gene=|gene "|=(?i:true)| "true"|(?<! pseudo)(?=;|$))'
+)
+
+
+class Cds(NamedTuple):
+    """One stretch of a coding sequence."""
+
+    start: int
+    end: int
+    phase: int  # as in GFF3
+    score: float | None
+
+
+@dataclass(slots=True)
+class CodingTranscript:
+    id: str
+    gene_id: str  # shared by isoforms; unique only within a contig
+    contig: str
+    strand: int  # 1 or -1
+    exons: tuple[Cds, ...]  # left to right; past the contig's length beyond the origin
+    score: float | None  # of the transcript's row, or else of its only CDS row
+    pseudo: bool
+    partial_left: bool
+    partial_right: bool
+    biotype: str | None  # such as protein_coding or nonsense_mediated_decay
+    attributes: str  # column 9 of the first CDS row
+    line: int
+
+    @property
+    def start(self) -> int:
+        return self.exons[0].start
+
+    @property
+    def end(self) -> int:
+        return self.exons[-1].end
+
+    @property
+    def phase(self) -> int:
+        """The bases before the first whole codon."""
+        return self.exons[0 if self.strand == 1 else -1].phase
+
+
+class Locus(NamedTuple):
+    """A gene that has no coding sequence."""
+
+    contig: str
+    start: int
+    end: int
+    strand: int
+    kind: str  # such as tRNA, lncRNA or pseudogene
+
+
+@dataclass
+class GeneAnnotation:
+    path: FilePath
+    transcripts: list[CodingTranscript]  # in file order
+    non_coding: list[Locus]
+    lengths: dict[str, int]  # of the contigs whose length the file states
+    circular: set[str]
+
+    def non_coding_counts(self) -> dict[str, int]:
+        return dict(Counter(locus.kind for locus in self.non_coding).most_common())
+
+
+class _Key(NamedTuple):
+    """What the rows of one coding sequence have in common."""
+
+    contig: str  # files that were joined end to end repeat their ids
+    strand: int
+    gene_id: str | None  # only GTF gives it on each row
+    parent: str
+    has_parent: bool
+
+
+class _Parent(NamedTuple):
+    """A gene or a transcript, without its bulky attributes."""
+
+    locus: Locus
+    parent: str | None
+    is_gene: bool
+    score: float | None
+    biotype: str | None
+    pseudo: bool
+
+
+def read_annotation(path: FilePath) -> GeneAnnotation:
+    """Rows may come in any order. A `stop_codon` row becomes part of its coding sequence."""
+    rows = GffRows(path, skip=_IGNORED)
+    collector = _Collector(rows)
+    for row in rows:
+        collector.add(row)
+    transcripts = list(collector.transcripts())
+    non_coding = collector.non_coding(transcripts)
+    return GeneAnnotation(path, transcripts, non_coding, rows.lengths, rows.circular)
+
+
+class _Collector:
+    def __init__(self, rows: GffRows) -> None:
+        self.rows = rows
+        self.coding: dict[_Key, list[GffRow]] = defaultdict(list)
+        self.stops: dict[_Key, list[Cds]] = defaultdict(list)
+        self.started: set[_Key] = set()
+        self.marked: set[tuple[str, str]] = set()  # sources that write start or stop codon rows
+        self.parents: dict[tuple[str, str], _Parent] = {}
+
+    def add(self, row: GffRow) -> None:
+        if row.type in _CDS:
+            if not row.strand:
+                raise InputError(self.rows.path, "a CDS needs a strand, + or -", row.line)
+            for key in _keys(row):
+                group = self.coding[key]
+                group.append(_abridged(row) if group else row)
+        elif row.type == "start_codon":
+            self.marked.add((row.source, row.type))
+            self.started.update(_keys(row))
+        elif row.type == "stop_codon":
+            self.marked.add((row.source, row.type))
+            for key in _keys(row):
+                self.stops[key].append(Cds(row.start, row.end, row.phase or 0, None))
+        elif row.type.endswith(("gene", "RNA", "transcript", "gene_segment")):
+            self._add_parent(row)
+
+    def _add_parent(self, row: GffRow) -> None:
+        text, is_gene = row.attributes, row.type.endswith("gene")
+        name = raw_attribute(text, "ID") or raw_attribute(
+            text, "gene_id" if is_gene else "transcript_id"
+        )
+        parent = (
+            None if is_gene else raw_attribute(text, "Parent") or raw_attribute(text, "gene_id")
+        )
+        biotypes = _BIOTYPE.findall(text)  # a gene's comes before its transcript's
+        biotype = biotypes[-1] if biotypes else None
+        pseudo = "pseudogen" in f"{row.type} {biotype}" or bool(_PSEUDO.search(text))
+        kind = "pseudogene" if pseudo else biotype or row.type
+        locus = Locus(row.contig, row.start, row.end, row.strand, kind)
+        # AUGUSTUS's GTF gives a bare name. A transcript may be named as its gene is.
+        key = row.contig, name or text or f"line{row.line}"
+        if not (is_gene and key in self.parents):
+            parent = None if parent == name else parent
+            self.parents[key] = _Parent(locus, parent, is_gene, row.score, biotype, pseudo)
+
+    def transcripts(self) -> Iterator[CodingTranscript]:
+        # Prokka can name both the gene and its mRNA as parents of one CDS.
+        in_transcripts = {rows[0].line for key, rows in self.coding.items() if self._is_mrna(key)}
+        for key, rows in self.coding.items():
+            if self._is_mrna(key) or rows[0].line not in in_transcripts:
+                for name, chain in self._chains(key, rows).items():
+                    yield self._transcript(key, name, chain)
+
+    def _is_mrna(self, key: _Key) -> bool:
+        parent = self.parents.get((key.contig, key.parent))
+        return key.has_parent and (bool(key.gene_id) or parent is None or not parent.is_gene)
+
+    def _chains(self, key: _Key, rows: list[GffRow]) -> dict[str, list[GffRow]]:
+        """One parent may have several coding sequences, which their ids tell apart."""
+        if key.gene_id or not key.has_parent or (len(rows) == 1 and self._is_mrna(key)):
+            return {key.parent: rows}
+        by_id = defaultdict(list)
+        for row in rows:
+            by_id[raw_attribute(row.attributes, "ID") or key.parent].append(row)
+        if len(by_id) < len(rows):
+            separate = len(by_id) > 1
+        else:  # some writers give every stretch of one coding sequence an id of its own
+            spans = sorted((row.start, row.end) for row in rows)
+            overlap = any(left[1] > right[0] for left, right in pairwise(spans))
+            whole = not any(row.phase or (row.end - row.start) % 3 for row in rows)
+            separate = not self._is_mrna(key) and (overlap or whole)
+        return by_id if separate else {key.parent: rows}
+
+    def _transcript(self, key: _Key, name: str, rows: list[GffRow]) -> CodingTranscript:
+        first = rows[0]
+        parent = self.parents.get((key.contig, key.parent)) if key.has_parent else None
+        gene_id = key.gene_id or (parent and parent.parent) or key.parent
+        lineage = [p for p in (parent, self.parents.get((key.contig, gene_id))) if p]
+        exons = _exons(rows, self.stops.get(key, []), key.strand)
+        left, right = self._partial_ends(key, rows)
+        score = parent.score if parent and not parent.is_gene else None
+        transcript = CodingTranscript(
+            unquote(name), unquote(gene_id), key.contig, key.strand, exons,
+            exons[0].score if score is None and len(exons) == 1 else score,
+            pseudo=any(p.pseudo for p in lineage)
+            or first.type == "pseudogenic_CDS"
+            or bool(_PSEUDO.search(first.attributes)),
+            partial_left=left,
+            partial_right=right,
+            biotype=next((p.biotype for p in lineage if p.biotype), None),
+            attributes=first.attributes,
+            line=first.line,
+        )  # fmt: skip
+        if key.contig in self.rows.circular or not self._is_mrna(key):
+            transcript = joined_at_origin(transcript, self.rows.lengths.get(key.contig, 0))
+        if transcript.phase:
+            transcript.partial_left |= key.strand == 1
+            transcript.partial_right |= key.strand == -1
+        return transcript
+
+    def _partial_ends(self, key: _Key, rows: list[GffRow]) -> tuple[bool, bool]:
+        text, source = rows[0].attributes, rows[0].source
+        no_start = key not in self.started and (source, "start_codon") in self.marked
+        no_stop = key not in self.stops and (source, "stop_codon") in self.marked
+        ends = no_start or "cds_start_NF" in text, no_stop or "cds_end_NF" in text
+        left, right = ends[:: key.strand]
+        flags = attribute(text, "partial")
+        left |= flags in ("10", "11") or any("start_range=" in row.attributes for row in rows)
+        right |= flags in ("01", "11") or any("end_range=" in row.attributes for row in rows)
+        return left, right
+
+    def non_coding(self, transcripts: list[CodingTranscript]) -> list[Locus]:
+        coding = {(t.contig, name) for t in transcripts for name in (t.id, t.gene_id)}
+        kinds = {(c, p.parent): p.locus.kind for (c, _), p in self.parents.items() if p.parent}
+        return [
+            p.locus._replace(kind=kinds.get((contig, name), "gene"))
+            if p.locus.kind == "gene"
+            else p.locus
+            for (contig, name), p in self.parents.items()
+            if (contig, p.parent) not in self.parents
+            and coding.isdisjoint({(contig, unquote(name)), (contig, unquote(p.parent or name))})
+        ]
+
+
+def _keys(row: GffRow) -> list[_Key]:
+    text = row.attributes
+    if parents := raw_attribute(text, "Parent"):
+        return [_Key(row.contig, row.strand, None, name, True) for name in parents.split(",")]
+    gene_id = raw_attribute(text, "gene_id")
+    if name := raw_attribute(text, "transcript_id") or gene_id:
+        return [_Key(row.contig, row.strand, gene_id or name, name, True)]
+    return [
+        _Key(row.contig, row.strand, None, raw_attribute(text, "ID") or f"line{row.line}", False)
+    ]
+
+
+def _abridged(row: GffRow) -> GffRow:
+    """Later rows repeat the first one's attributes, which would fill gigabytes for a mammal."""
+    if "_range=" in row.attributes:
+        return row
+    name = raw_attribute(row.attributes, "ID")
+    return GffRow(*row[:8], f"ID={name}" if name else "", row.line)
+
+
+def _exons(rows: list[GffRow], stops: list[Cds], strand: int) -> tuple[Cds, ...]:
+    unique = {(row.start, row.end): row for row in rows}
+    exons = [Cds(*span, row.phase or 0, row.score) for span, row in sorted(unique.items())]
+    for stop in stops:
+        for index, exon in enumerate(exons):
+            if stop.start <= exon.end and exon.start <= stop.end:
+                start, end = min(exon.start, stop.start), max(exon.end, stop.end)
+                exons[index] = Cds(start, end, exon.phase, exon.score)
+                break
+        else:  # an intron lies before or inside the stop codon
+            exons = sorted([*exons, stop], key=lambda exon: exon.start)
+    if len(exons) > 1 and any(row.phase is None for row in rows):
+        phase, ordered = exons[::strand][0].phase, []
+        for exon in exons[::strand]:
+            ordered.append(exon._replace(phase=phase))
+            phase = (phase - (exon.end - exon.start)) % 3
+        exons = ordered[::strand]
+    return tuple(exons)
+
+
+def joined_at_origin(transcript: CodingTranscript, length: int) -> CodingTranscript:
+    """A gene that was written in two parts, one at each end of its contig, made continuous."""
+    exons = transcript.exons
+    if len(exons) < 2 or transcript.start != 0 or transcript.end != length:
+        return transcript
+    if transcript.partial_left and transcript.partial_right:
+        return transcript
+    cut = max(range(1, len(exons)), key=lambda index: exons[index].start - exons[index - 1].end)
+    before = exons[cut:]
+    after = [
+        exon._replace(start=exon.start + length, end=exon.end + length) for exon in exons[:cut]
+    ]
+    leading = before[-1] if transcript.strand == 1 else after[0]
+    joined = leading._replace(start=before[-1].start, end=after[0].end)
+    return replace(transcript, exons=(*before[:-1], joined, *after[1:]))
