@@ -1,0 +1,1 @@
+"""Scripts that run hmmgene and its peers side by side. See `python -m benchmarks --help`."""
