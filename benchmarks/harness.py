@@ -22,8 +22,9 @@ _STOPWATCH = """
 import os, sys, time
 begun = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+wall = time.perf_counter() - begun
 with open(sys.argv[1], "w") as report:
-    print(time.perf_counter() - begun, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=report)
+    print(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=report)
 sys.exit(status != 0)
 """
 _RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
