@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,21 +55,12 @@ def with_stop_codon(
     transcript: CodingTranscript, contig: Bases, code: GeneticCode, *, wrap: bool = False
 ) -> CodingTranscript:
     """Extended by one codon, if it does not end in a stop codon and the next codon is one."""
-    exons = list(transcript.exons)
-    if transcript.strand == 1:
-        exons[-1] = exons[-1]._replace(end=transcript.end + 3)
-    else:
-        exons[0] = exons[0]._replace(start=transcript.start - 3)
-    longer = replace(transcript, exons=tuple(exons))
-    if longer.start < 0 and wrap:
-        shifted = (e._replace(start=e.start + len(contig), end=e.end + len(contig)) for e in exons)
-        longer.exons = tuple(shifted)
-    if not wrap and (longer.start < 0 or transcript.end <= len(contig) < longer.end):
+    longer, length = transcript.one_codon_longer(), len(contig)
+    if not wrap and (longer.start < 0 or transcript.end <= length < longer.end):
         return transcript
+    if longer.start < 0:
+        longer.exons = tuple(exon.shifted(length) for exon in longer.exons)
     bases = coding_bases(longer, contig)[transcript.phase :]
     tail = code.translate(bases[-6:])
-    if len(bases) % 3 or not tail.endswith("*") or tail.startswith("*"):
-        return transcript
-    if transcript.strand == 1:
-        return replace(longer, partial_right=False)
-    return replace(longer, partial_left=False)
+    gains_stop = len(bases) % 3 == 0 and tail.endswith("*") and not tail.startswith("*")
+    return longer if gains_stop else transcript

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from hmmgene.errors import InputError
 from hmmgene.io.gff_rows import GffRow, GffRows, attribute, raw_attribute
+from hmmgene.io.intervals import Lines
 from hmmgene.io.text import FilePath
 
 _CDS = {"CDS", "cds", "pseudogenic_CDS", "SO:0000316"}
@@ -31,6 +32,9 @@ class Cds(NamedTuple):
     phase: int  # as in GFF3
     score: float | None
 
+    def shifted(self, bases: int) -> "Cds":
+        return self._replace(start=self.start + bases, end=self.end + bases)
+
 
 @dataclass(slots=True)
 class CodingTranscript:
@@ -39,13 +43,13 @@ class CodingTranscript:
     contig: str
     strand: int  # 1 or -1
     exons: tuple[Cds, ...]  # left to right; past the contig's length beyond the origin
-    score: float | None  # of the transcript's row, or else of its only CDS row
-    pseudo: bool
-    partial_left: bool
-    partial_right: bool
-    biotype: str | None  # such as protein_coding or nonsense_mediated_decay
-    attributes: str  # column 9 of the first CDS row
-    line: int
+    score: float | None = None  # of the transcript's row, or else of its only CDS row
+    pseudo: bool = False
+    partial_left: bool = False
+    partial_right: bool = False
+    biotype: str | None = None  # such as protein_coding or nonsense_mediated_decay
+    attributes: str = ""  # column 9 of the first CDS row
+    line: int = 0
 
     @property
     def start(self) -> int:
@@ -59,6 +63,18 @@ class CodingTranscript:
     def phase(self) -> int:
         """The bases before the first whole codon."""
         return self.exons[0 if self.strand == 1 else -1].phase
+
+    @property
+    def lacks_stop(self) -> bool:
+        return self.partial_right if self.strand == 1 else self.partial_left
+
+    def one_codon_longer(self) -> "CodingTranscript":
+        """With the stop codon that some files leave out."""
+        if self.strand == 1:
+            exons = (*self.exons[:-1], self.exons[-1]._replace(end=self.end + 3))
+            return replace(self, exons=exons, partial_right=False)
+        exons = (self.exons[0]._replace(start=self.start - 3), *self.exons[1:])
+        return replace(self, exons=exons, partial_left=False)
 
 
 class Locus(NamedTuple):
@@ -104,9 +120,9 @@ class _Parent(NamedTuple):
     pseudo: bool
 
 
-def read_annotation(path: FilePath) -> GeneAnnotation:
+def read_annotation(path: FilePath, lines: Lines | None = None) -> GeneAnnotation:
     """Rows may come in any order. A `stop_codon` row becomes part of its coding sequence."""
-    rows = GffRows(path, skip=_IGNORED)
+    rows = GffRows(path, _IGNORED, lines)
     collector = _Collector(rows)
     for row in rows:
         collector.add(row)
@@ -288,9 +304,7 @@ def joined_at_origin(transcript: CodingTranscript, length: int) -> CodingTranscr
         return transcript
     cut = max(range(1, len(exons)), key=lambda index: exons[index].start - exons[index - 1].end)
     before = exons[cut:]
-    after = [
-        exon._replace(start=exon.start + length, end=exon.end + length) for exon in exons[:cut]
-    ]
+    after = [exon.shifted(length) for exon in exons[:cut]]
     leading = before[-1] if transcript.strand == 1 else after[0]
     joined = leading._replace(start=before[-1].start, end=after[0].end)
     return replace(transcript, exons=(*before[:-1], joined, *after[1:]))

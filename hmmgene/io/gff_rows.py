@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hmmgene.errors import InputError
-from hmmgene.io.intervals import parse_position
+from hmmgene.io.intervals import Lines, parse_position
 from hmmgene.io.text import FilePath, read_lines
 
 _SEQUENCE_REGION = re.compile(r"##sequence-region\s+(?P<name>\S+)\s+1\s+(?P<length>\d{1,12})\b")
@@ -34,15 +34,18 @@ class GffRow(NamedTuple):
 class GffRows:
     """Iterates over a file's rows, and meanwhile notes what it says about its contigs."""
 
-    def __init__(self, path: FilePath, skip: Collection[str] = ()) -> None:
+    def __init__(
+        self, path: FilePath, skip: Collection[str] = (), lines: Lines | None = None
+    ) -> None:
         self.path = path
+        self.lines = read_lines(path) if lines is None else lines
         self.skip = skip  # types that are not worth parsing
         self.lengths: dict[str, int] = {}
         self.circular: set[str] = set()
 
     def __iter__(self) -> Iterator[GffRow]:
         is_empty = True
-        for line, text in read_lines(self.path):
+        for line, text in self.lines:
             columns = text.split("\t", 8)
             if len(columns) < 9 or text[0] in '#"\t ':
                 text = text.strip()

@@ -15,6 +15,7 @@ from hmmgene.errors import InputError
 from hmmgene.io.text import FilePath, read_lines
 
 Intervals = NDArray[np.int64]  # shape (n, 2)
+Lines = Iterable[tuple[int, str]]  # given beside a path when that is a pipe, already read
 
 MAX_POSITION = 10**12
 _NOT_A_ROW = re.compile(r'[\s",;]*(#|$)|"?(track|browser)($|\s+\D)')
@@ -47,10 +48,10 @@ def parse_position(text: str, source: FilePath, line: int) -> int:
     return int(value)
 
 
-def read_bed_rows(path: FilePath) -> Iterator[BedRow]:
+def read_bed_rows(path: FilePath, lines: Lines | None = None) -> Iterator[BedRow]:
     """Rows in file order. Columns may be separated by tabs, spaces, commas or semicolons."""
     is_first = True
-    for line, text in read_lines(path):
+    for line, text in read_lines(path) if lines is None else lines:
         if _NOT_A_ROW.match(text):
             continue
         columns = _split(text.strip())
