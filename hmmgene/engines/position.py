@@ -1,0 +1,134 @@
+"""The per-position engine: exact forward-backward and Viterbi for long or many sequences.
+
+Sequence i is the positions from `offsets[i]` up to `offsets[i + 1]`. One without a possible
+path has the log-likelihood -inf, and its other results are finite but mean nothing.
+Evidence is asked for piece by piece, on several threads and at times more than once.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmmgene.engines.position_model import Chain, Computed, Evidence, Lookup, Where
+from hmmgene.engines.position_rings import Best, Logs, Scaled, to_logs
+from hmmgene.engines.position_run import Run, Underflow
+
+__all__ = ["Chain", "Computed", "Evidence", "Lookup", "Where"]
+
+Floats = NDArray[np.float64]
+Result = TypeVar("Result")
+Summarise = Callable[[slice, Floats], Any]
+
+
+class Posterior(NamedTuple):
+    log_likelihoods: Floats  # for each sequence
+    probability: Floats  # (positions, states)
+
+
+class Summary(NamedTuple):
+    log_likelihoods: Floats
+    result: Any
+    start_counts: Floats  # expected, like the transition counts; zeros unless asked for
+    transition_counts: Floats
+
+
+class Path(NamedTuple):
+    states: NDArray[np.int64]
+    scores: Floats  # for each sequence
+
+
+class Trellis:
+    """A chain of states together with the evidence of some sequences."""
+
+    def __init__(
+        self, chain: Chain, evidence: Evidence, offsets: ArrayLike, threads: int = 1
+    ) -> None:
+        bounds = np.array(offsets, np.int64)
+        self._inputs = chain, evidence, bounds, threads
+        self._shape = int(bounds[-1]), chain.states
+
+    def _summing(self, task: Callable[[Run], Result]) -> Result:
+        """States that fall 80 orders of magnitude behind may yet matter, and need logarithms."""
+        try:
+            return task(Run(Scaled(), *self._inputs))
+        except Underflow:
+            return task(Run(Logs(), *self._inputs))
+
+    def log_likelihoods(self) -> Floats:
+        return self._summing(lambda run: run.settle(backward=False).totals())
+
+    def filter(self, *, logs: bool = False) -> Posterior:
+        """Each state's probability given the evidence so far."""
+
+        def task(run: Run) -> Posterior:
+            out = np.empty(self._shape)
+            run.smooth(lambda *_: None, list, look_ahead=False, out=out)
+            if logs:
+                return Posterior(run.totals(), to_logs(run.ring, out))
+            return Posterior(run.totals(), run.probabilities(out))
+
+        return self._summing(task)
+
+    def posterior(self) -> Posterior:
+        def task(run: Run) -> Posterior:
+            out = np.empty(self._shape)
+            run.smooth(lambda _, piece, __: run.probabilities(piece), list, out=out)
+            return Posterior(run.totals(), out)
+
+        return self._summing(task)
+
+    def summarise(
+        self,
+        summarise: Summarise,
+        combine: Callable[[Iterator[Any]], Any] = list,
+        *,
+        counts: bool = False,
+    ) -> Summary:
+        """`combine` what `summarise(span, posterior)` makes of each piece, in bounded memory.
+
+        Pieces come in order and may hold several sequences. When a guess between chunks proves
+        wrong, all is done again, so neither function may add to anything outside itself.
+        """
+
+        def task(run: Run) -> Summary:
+            transitions = np.zeros((self._shape[1],) * 2)
+
+            def visit(span: slice, piece: Floats, used: Floats) -> tuple[Any, Floats]:
+                return summarise(span, run.probabilities(piece)), used
+
+            def collect(results: Iterator[tuple[Any, Floats]]) -> Iterator[Any]:
+                transitions.fill(0.0)
+                for result, used in results:
+                    np.add(transitions, used, out=transitions)
+                    yield result
+
+            result = run.smooth(visit, lambda results: combine(collect(results)), counts=counts)
+            if not counts:
+                return Summary(run.totals(), result, transitions[0], transitions)
+            starts, crossing = run.boundary_counts()
+            return Summary(run.totals(), result, starts, transitions + crossing)
+
+        return self._summing(task)
+
+    def stream(self, summarise: Summarise) -> tuple[Floats, Iterator[Any]]:
+        """The log-likelihoods, and the pieces' summaries, made lazily and only once."""
+        run = self._summing(lambda run: run.settle(backward=True))
+        pieces = run.pieces(lambda span, piece, _: summarise(span, run.probabilities(piece)))
+        return run.totals(), pieces
+
+    def viterbi(self) -> Path:
+        """The most probable paths, and their log-probabilities jointly with the evidence."""
+        run = Run(Best(), *self._inputs)
+        return Path(run.trace(None), run.totals())
+
+    def sample(self, generator: np.random.Generator) -> Path:
+        """One path for each sequence, drawn from the posterior, and the log-likelihoods."""
+        draws = 1.0 - generator.random(self._shape[0])
+
+        def task(run: Run) -> Path:
+            shares = draws if isinstance(run.ring, Scaled) else np.log(draws)
+            return Path(run.trace(shares), run.totals())
+
+        return self._summing(task)

@@ -1,0 +1,145 @@
+"""Cutting sequences into chunks, and finding the messages that pass between them.
+
+A chunk's entering message is first guessed from a run-up, since most models soon forget where
+they started. Every guess is then checked against what the neighbour really sends, and chunks
+are run again until all agree: at worst one after another, which is the plain recursion.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.engines.position_kernels import Messages
+from hmmgene.engines.position_lanes import LANES
+from hmmgene.engines.position_rings import Ring, Scaled, from_logs
+
+Indexes = NDArray[np.int64]
+Carry = Callable[[Indexes, Indexes, Indexes, Messages], None]  # chunks, first, length
+
+CHUNK = 4096  # the longest; cuts depend on nothing but the sequence's length
+_RUN_UPS = 32, 128, 512, 2048
+_PROMISING = 1e-4  # two run-ups this close suggest that the longer one has forgotten its start
+_TOLERANCE = 1e-9  # relative, in each state; a step never magnifies such an error
+_PARALLEL_ROUNDS = 3
+
+
+class Chunks:
+    def __init__(self, offsets: Indexes) -> None:
+        lengths = offsets[1:] - offsets[:-1]
+        self.sequences = len(lengths)
+        if self.sequences and lengths.min() > 0 and lengths.max() <= CHUNK:
+            self.sequence, self.first, self.length = np.arange(len(lengths)), offsets[:-1], lengths
+            self.linked = False
+            return
+        counts = np.where(lengths > CHUNK, -(-lengths // (CHUNK * LANES)) * LANES, lengths > 0)
+        self.sequence = np.repeat(np.arange(len(lengths)), counts)
+        rank = np.arange(len(self.sequence)) - (np.cumsum(counts) - counts)[self.sequence]
+        cuts = rank * lengths[self.sequence] // counts[self.sequence]
+        self.first = offsets[self.sequence] + cuts
+        self.length = np.diff(self.first, append=offsets[-1])
+        self.linked = bool((counts > 1).any())
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+
+def jobs(length: Indexes, positions: int) -> list[slice]:
+    """Runs of spans with about this many positions each, in whole groups of lanes."""
+    if len(length) <= LANES:
+        return [slice(0, len(length))] if len(length) else []
+    before = (np.cumsum(length) - length)[::LANES]
+    cuts = (np.flatnonzero(np.diff(before // positions)) + 1) * LANES
+    return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(length)])]
+
+
+def blank_messages(entering: NDArray[np.float64]) -> Messages:
+    shape = entering.shape
+    return Messages(entering, np.empty(shape), np.empty(shape), np.empty(shape[0]))
+
+
+class Relay:
+    """The messages of one direction, 1 or -1."""
+
+    def __init__(
+        self, ring: Ring, chunks: Chunks, direction: int, outermost: NDArray[np.float64]
+    ) -> None:
+        self._ring, self._chunks, self._direction = ring, chunks, direction
+        self.messages = blank_messages(outermost[None].repeat(len(chunks), axis=0))
+        self.stale = np.ones(len(chunks), np.bool_)  # not yet run with its entering message
+        self._sends = np.zeros(len(chunks), np.bool_)
+        if chunks.linked:
+            linked = chunks.sequence[1:] == chunks.sequence[:-1]
+            self._sends[slice(0, -1) if direction > 0 else slice(1, None)] = linked
+
+    def guess(self, carry: Carry, run_ups: tuple[int, ...] = _RUN_UPS) -> Indexes:
+        """Fill in the entering messages, and return the chunks whose guess is in doubt."""
+        chunks, entering = self._chunks, self.messages.entering
+        doubtful = self._sends.copy()
+        for level, width in enumerate(run_ups if chunks.linked else ()):
+            senders = np.flatnonzero(doubtful & (chunks.length >= width))
+            if not len(senders):
+                break
+            # Starts that differ show whether the model forgets, even where evidence is missing.
+            tilt = np.linspace(-1, 0, entering.shape[1])[:: (-1) ** level]
+            trial = blank_messages(np.tile(from_logs(self._ring, tilt), (len(senders), 1)))
+            first = chunks.first[senders]
+            if self._direction > 0:
+                first += chunks.length[senders] - width
+            carry(senders, first, np.full(len(senders), width), trial)
+            receivers = senders + self._direction
+            if level:
+                doubtful[senders] = self._differ(trial.leaving, entering[receivers], _PROMISING)
+            entering[receivers] = trial.leaving
+        return np.flatnonzero(doubtful)
+
+    def hand_on(self, senders: Indexes) -> Indexes:
+        """After running chunks: correct their neighbours' guesses, and return those chunks."""
+        self.stale[senders] = False
+        senders = senders[self._sends[senders]]
+        if not len(senders):
+            return senders
+        sent, receivers = self.messages.leaving[senders], senders + self._direction
+        wrong = self._differ(sent, self.messages.entering[receivers], _TOLERANCE)
+        self.messages.entering[receivers[wrong]] = sent[wrong]
+        self.stale[receivers[wrong]] = True
+        return receivers[wrong]
+
+    def settle(self, carry: Carry, todo: Indexes | None = None) -> None:
+        """Run the given chunks, or all stale ones, and then any whose message changes."""
+        todo = np.flatnonzero(self.stale) if todo is None else todo
+        for _ in range(_PARALLEL_ROUNDS):
+            if not len(todo):
+                return
+            todo = self._run(carry, todo)
+        # Only the foremost chunk of each sequence is now worth running.
+        sequence, waiting = self._chunks.sequence, todo[:: self._direction]
+        keys = waiting * self._direction
+        front = np.sort(waiting[np.diff(sequence[waiting], prepend=-1) != 0])
+        while len(front):
+            changed = self._run(carry, front)
+            if len(changed) < len(front):
+                ended = np.setdiff1d(front, changed - self._direction)
+                place = np.searchsorted(keys, ended * self._direction, side="right")
+                ended, following = ended[place < len(keys)], waiting[place[place < len(keys)]]
+                changed = np.union1d(changed, following[sequence[following] == sequence[ended]])
+            front = changed
+
+    def _run(self, carry: Carry, todo: Indexes) -> Indexes:
+        whole = len(todo) == len(self._chunks)
+        part = self.messages if whole else blank_messages(self.messages.entering[todo])
+        carry(todo, self._chunks.first[todo], self._chunks.length[todo], part)
+        if not whole:
+            self.record(todo, part)
+        return self.hand_on(todo)
+
+    def record(self, chunks: Indexes, part: Messages) -> None:
+        for kept, new in zip(self.messages[1:], part[1:], strict=True):
+            kept[chunks] = new
+
+    def _differ(
+        self, new: NDArray[np.float64], old: NDArray[np.float64], tolerance: float
+    ) -> NDArray[np.bool_]:
+        margin = tolerance * new if isinstance(self._ring, Scaled) else tolerance
+        return ((old < new - margin) | (old > new + margin)).any(axis=1)

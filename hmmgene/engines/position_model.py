@@ -1,0 +1,146 @@
+"""What the per-position engine runs on: a chain of states, and evidence for each position."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hmmgene._jit import kernel
+from hmmgene.engines import position_lanes as lanes
+from hmmgene.engines.position_lanes import LANES, if_less, item
+from hmmgene.engines.position_rings import FLOOR, Ring, Scaled, from_logs, to_logs
+
+Where = slice | NDArray[np.int64]  # positions, as an index into an array of observations
+
+BLOCK = 4  # target states that share each load of a source state
+_LOG_FLOOR = float(np.log(FLOOR))
+_WEAK_EDGE = 1e-30  # if every edge is stronger, no state can fall far behind the others
+_MILD = -10.0  # log-likelihoods from here to 0 need no shift
+
+
+class Edges(NamedTuple):
+    """For each block of target states, the sources that reach any of them."""
+
+    first: NDArray[np.int64]  # for each block, and one past the last
+    source: NDArray[np.int64]
+    weight: NDArray[np.float64]  # (sources, BLOCK)
+    may_underflow: bool
+
+    @classmethod
+    def of(cls, ring: Ring, arriving: NDArray[np.float64]) -> "Edges":
+        states = len(arriving)
+        padded = np.full((states + -states % BLOCK, states), ring.zero)
+        padded[:states] = arriving
+        blocks = padded.reshape(-1, BLOCK, states)
+        block, source = np.nonzero((blocks > ring.zero).any(axis=1))
+        first = np.searchsorted(block, np.arange(len(blocks) + 1))
+        weak = isinstance(ring, Scaled) and bool(arriving.min() < _WEAK_EDGE)
+        return cls(first, source.copy(), np.ascontiguousarray(blocks[block, :, source]), weak)
+
+
+class Weights(NamedTuple):
+    """A chain in one ring."""
+
+    start: NDArray[np.float64]
+    arriving: NDArray[np.float64]  # [target, source]
+    edges: Edges
+    reversed_edges: Edges
+
+
+class Chain:
+    """Start and transition weights from 0 to 1. Rows need not sum to one; zeros cost nothing."""
+
+    def __init__(self, start: ArrayLike, transitions: ArrayLike, *, logs: bool = False) -> None:
+        arrays = (np.array(values, np.float64) for values in (start, transitions))
+        self.log_start, self.log_transitions = (a if logs else to_logs(Scaled(), a) for a in arrays)
+        self.states = len(self.log_start)
+        if self.log_transitions.shape != (self.states, self.states):
+            raise ValueError("transitions need one row and one column for each state")
+        self._weights: dict[type, Weights] = {}
+
+    def weights(self, ring: Ring) -> Weights:
+        if type(ring) not in self._weights:
+            leaving = from_logs(ring, self.log_transitions)
+            edges = Edges.of(ring, leaving.T), Edges.of(ring, leaving)
+            start = from_logs(ring, self.log_start)
+            self._weights[type(ring)] = Weights(start, leaving.T.copy(), *edges)
+        return self._weights[type(ring)]
+
+
+class Rows(NamedTuple):
+    """Evidence as kernels read it: position i has row `codes[i]` of the flattened table."""
+
+    table: NDArray[np.float64]
+    codes: NDArray[np.int32]
+    states: int
+    width: int  # an extra column holds the logarithm of what each row was divided by
+
+
+class Lookup:
+    """Evidence for symbols: `codes(where)` picks rows of a (symbols, states) log table."""
+
+    def __init__(self, log_table: ArrayLike, codes: Callable[[Where], NDArray[Any]]) -> None:
+        self._logs = np.array(log_table, np.float64, order="C")
+        self._codes = codes
+        self._tables: dict[type, tuple[NDArray[np.float64], int]] = {}
+
+    def rows(self, ring: Ring, where: Where) -> Rows:
+        codes = np.require(self._codes(where), np.int32, "CW")
+        if codes.view(np.uint32).max() >= len(self._logs):
+            raise ValueError("a code has no row in the table")
+        if type(ring) not in self._tables:
+            self._tables[type(ring)] = _table(ring, self._logs)
+        table, width = self._tables[type(ring)]
+        return Rows(table, codes, self._logs.shape[1], width)
+
+
+class Computed:
+    """Evidence made on demand: `log_likelihoods(where)` has the shape (positions, states)."""
+
+    def __init__(self, log_likelihoods: Callable[[Where], NDArray[Any]]) -> None:
+        self._log_likelihoods = log_likelihoods
+
+    def rows(self, ring: Ring, where: Where) -> Rows:
+        logs = np.require(self._log_likelihoods(where), np.float64, "CW")
+        table, width = _table(ring, logs)
+        return Rows(table, np.arange(len(logs), dtype=np.int32), logs.shape[1], width)
+
+
+Evidence = Lookup | Computed
+
+
+def _table(ring: Ring, logs: NDArray[np.float64]) -> tuple[NDArray[np.float64], int]:
+    count, states = logs.shape
+    if not isinstance(ring, Scaled):
+        return logs.ravel(), states
+    table = np.empty(count * (states + 1) + LANES)
+    return table, _exponentiate(logs, table, np.empty(count))
+
+
+@kernel
+def _exponentiate(
+    logs: NDArray[np.float64], table: NDArray[np.float64], shifts: NDArray[np.float64]
+) -> int:
+    """Fill `table` with rows whose largest entry is near one, and return their width."""
+    count, states = logs.shape
+    mild = True
+    for row in range(count):
+        top = -np.inf
+        for state in range(states):
+            top = max(top, item(logs, row * states + state))
+        shifts[row] = top if top > -np.inf else 0.0
+        mild &= _MILD <= shifts[row] <= 0.0
+    width = states if mild else states + 1
+    for row in range(count):
+        shift = 0.0 if mild else shifts[row]
+        table[np.uint64(row * width + states)] = 0.0
+        for state in range(states):
+            table[np.uint64(row * width + state)] = item(logs, row * states + state) - shift
+    for index in range((count * width + LANES - 1) // LANES):
+        value = lanes.load(table, index)
+        raised = lanes.exp(if_less(_LOG_FLOOR, value, value, _LOG_FLOOR))
+        lanes.store(table, index, if_less(-np.inf, value, raised, 0.0))
+    for row in range(0 if mild else count):
+        table[np.uint64(row * width + states)] = shifts[row]
+    return width

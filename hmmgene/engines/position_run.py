@@ -1,0 +1,201 @@
+"""One task of the per-position engine in one ring: hands chunks to kernels, job by job."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.engines import position_kernels as kernels
+from hmmgene.engines.position_chunks import CHUNK, Chunks, Indexes, Relay, blank_messages, jobs
+from hmmgene.engines.position_kernels import Floats, Messages, Spans
+from hmmgene.engines.position_lanes import LANES
+from hmmgene.engines.position_model import BLOCK, Chain, Evidence, Rows, Where
+from hmmgene.engines.position_rings import Ring, Scaled, to_logs
+from hmmgene.parallel import ordered_map
+
+Visit = Callable[[slice, Floats, Any], Any]  # positions, their posterior, transition counts
+
+_CELLS_PER_JOB = 1 << 19  # positions times states; fixed, so threads cannot reorder a sum
+_TRACE_RUN_UP = (128,)
+_NOTHING = np.empty(0)
+
+
+class Underflow(ArithmeticError):
+    """Scaled probabilities cannot be trusted for this input."""
+
+
+def _require(safe: bool) -> None:
+    if not safe:
+        raise Underflow
+
+
+def _part(messages: Messages, job: slice) -> Messages:
+    entering, last, leaving, log_total = messages
+    return Messages(entering[job], last[job], leaving[job], log_total[job])
+
+
+def _shares(logs: Floats) -> Floats:
+    """The sum of all rows, each exponentiated and normalised; impossible rows add nothing."""
+    top = logs.max(axis=1, keepdims=True)
+    weights = np.exp(logs - np.where(top > -np.inf, top, 0.0))
+    return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1.0)).sum(axis=0)
+
+
+class Run:
+    def __init__(
+        self, ring: Ring, chain: Chain, evidence: Evidence, offsets: Indexes, threads: int
+    ) -> None:
+        self.ring, self._chain, self._evidence, self._threads = ring, chain, evidence, threads
+        self._weights, self._chunks = chain.weights(ring), Chunks(offsets)
+        self._size = int(offsets[-1])
+        self._forward = Relay(ring, self._chunks, 1, self._weights.start)
+        self._sweep_forward, self._sweep_back = partial(self._sweep, 1), partial(self._sweep, -1)
+
+    @cached_property
+    def _backward(self) -> Relay:
+        return Relay(self.ring, self._chunks, -1, np.full(self._chain.states, self.ring.one))
+
+    def totals(self) -> Floats:
+        chunks, totals = self._chunks, self._forward.messages.log_total
+        return np.bincount(chunks.sequence, totals, chunks.sequences).astype(np.float64)
+
+    def probabilities(self, values: Floats) -> Floats:
+        """Converts in place."""
+        return values if isinstance(self.ring, Scaled) else np.exp(values, out=values)
+
+    def settle(self, *, backward: bool) -> Self:
+        self._forward.guess(self._sweep_forward)
+        self._forward.settle(self._sweep_forward)
+        if backward:
+            self._backward.guess(self._sweep_back)
+            self._backward.settle(self._sweep_back)
+        return self
+
+    def smooth(
+        self,
+        visit: Visit,
+        combine: Callable[[Iterator[Any]], Any],
+        *,
+        look_ahead: bool = True,
+        counts: bool = False,
+        out: Floats | None = None,
+    ) -> Any:
+        sides = [(self._forward, self._sweep_forward), (self._backward, self._sweep_back)]
+        sides = sides[: 1 + look_ahead] if self._chunks.linked else []
+        for relay, sweep in sides:
+            relay.settle(sweep, relay.guess(sweep))
+        result = combine(self.pieces(visit, look_ahead, counts, out))
+        if not sum(len(relay.hand_on(np.arange(len(self._chunks)))) for relay, _ in sides):
+            return result
+        for relay, sweep in sides:
+            relay.settle(sweep)
+        return combine(self.pieces(visit, look_ahead, counts, out))
+
+    def pieces(
+        self, visit: Visit, look_ahead: bool = True, counts: bool = False, out: Floats | None = None
+    ) -> Iterator[Any]:
+        chunks, (_, _, edges, reversed_edges) = self._chunks, self._weights
+        sides = self._forward.messages, self._backward.messages
+
+        def run(job: slice) -> Any:
+            span, rows, spans = self._load(chunks.first[job], chunks.length[job])
+            assert isinstance(span, slice)
+            piece = np.empty((len(rows.codes), rows.states)) if out is None else out[span]
+            used = np.full(edges.weight.size * LANES, self.ring.zero) if counts else _NOTHING
+            messages = (_part(side, job) for side in sides)
+            inputs = self.ring, edges, reversed_edges, rows, spans, *messages
+            _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1)))
+            return visit(span, piece, self._transition_counts(used) if counts else 0.0)
+
+        return self._in_jobs(run, chunks.length)
+
+    def boundary_counts(self) -> tuple[Floats, Floats]:
+        """Expected starts, and expected transitions from one chunk to the next."""
+        chain, ring = self._chain, self.ring
+        before, after = self._forward.messages.last, self._backward.messages.last
+        follows = np.diff(self._chunks.sequence, prepend=-1) == 0
+        starts = _shares(chain.log_start + to_logs(ring, after[~follows]))
+        crossing = np.zeros_like(chain.log_transitions)
+        source, target = np.nonzero(chain.log_transitions > -np.inf)
+        later = np.flatnonzero(follows)
+        for job in jobs(np.full(len(later), len(source)), _CELLS_PER_JOB // LANES):
+            left, right = to_logs(ring, before[later[job] - 1]), to_logs(ring, after[later[job]])
+            joint = left[:, source] + chain.log_transitions[source, target] + right[:, target]
+            crossing[source, target] += _shares(joint)
+        return starts, crossing
+
+    def trace(self, draws: Floats | None) -> NDArray[np.int64]:
+        path, forward, backward = np.empty(self._size, np.int64), self._forward, self._backward
+        weights = self._weights
+
+        def carry(
+            keep: bool, chunks: Indexes, first: Indexes, length: Indexes, back: Messages
+        ) -> None:
+            ahead = blank_messages(forward.messages.entering[chunks])
+
+            def run(job: slice) -> None:
+                where, rows, spans = self._load(first[job], length[job])
+                states = path[where]
+                inputs = self.ring, weights.edges, weights.arriving, rows, spans
+                shares = _NOTHING if draws is None else draws[where]
+                _require(
+                    kernels.trace(*inputs, _part(ahead, job), _part(back, job), shares, states)
+                )
+                if keep and not isinstance(where, slice):
+                    path[where] = states
+
+            list(self._in_jobs(run, length))
+            if keep:
+                forward.record(chunks, ahead)
+
+        if self._chunks.linked:
+            forward.settle(self._sweep_forward, forward.guess(self._sweep_forward))
+            backward.guess(partial(carry, False), _TRACE_RUN_UP)
+        assumed = forward.messages.entering.copy()
+        backward.settle(partial(carry, True))
+        if self._chunks.linked:
+            forward.hand_on(np.arange(len(self._chunks)))
+            forward.settle(self._sweep_forward)
+            corrected = (forward.messages.entering != assumed).any(axis=1)
+            backward.settle(partial(carry, True), np.flatnonzero(corrected))
+        return path
+
+    def _sweep(
+        self, direction: int, _: Indexes, first: Indexes, length: Indexes, messages: Messages
+    ) -> None:
+        edges = self._weights.edges if direction > 0 else self._weights.reversed_edges
+
+        def run(job: slice) -> None:
+            _, rows, spans = self._load(first[job], length[job])
+            _require(kernels.sweep(self.ring, edges, rows, spans, direction, _part(messages, job)))
+
+        list(self._in_jobs(run, length))
+
+    def _in_jobs(self, run: Callable[[slice], Any], length: Indexes) -> Iterator[Any]:
+        parts = jobs(length, max(_CELLS_PER_JOB // self._chain.states, CHUNK * LANES * 3 // 4))
+        return ordered_map(run, parts, min(self._threads, len(parts)))
+
+    def _load(self, first: Indexes, length: Indexes) -> tuple[Where, Rows, Spans]:
+        ends = length.cumsum()
+        local, size = ends - length, int(ends[-1])
+        where: Where = slice(int(first[0]), int(first[-1] + length[-1]))
+        if first[-1] - first[0] != local[-1]:
+            where = np.repeat(first - local, length) + np.arange(size)
+        rows = self._evidence.rows(self.ring, where)
+        if (len(rows.codes), rows.states) != (size, self._chain.states):
+            raise ValueError("evidence needs a row for each position and a column for each state")
+        return where, rows, Spans((-length).argsort(kind="stable"), local, length)
+
+    def _transition_counts(self, used: Floats) -> Floats:
+        edges, states = self._weights.edges, self._chain.states
+        by_lane = used.reshape(-1, BLOCK, LANES)
+        if isinstance(self.ring, Scaled):
+            totals = by_lane.sum(axis=2) * edges.weight
+        else:
+            totals = np.exp(by_lane + edges.weight[..., None]).sum(axis=2)
+        blocks = len(edges.first) - 1
+        counts = np.zeros((states, blocks, BLOCK))
+        counts[edges.source, np.repeat(np.arange(blocks), np.diff(edges.first))] = totals
+        return counts.reshape(states, -1)[:, :states]
