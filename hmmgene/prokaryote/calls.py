@@ -1,0 +1,226 @@
+"""From weighed candidates to genes and tracks in contig coordinates."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene._jit import kernel
+from hmmgene.dna import Contigs, encode
+from hmmgene.features import TRACK_STEPS, Gene, Start, Track
+from hmmgene.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
+from hmmgene.options import GeneOptions
+from hmmgene.prokaryote.content import Floats
+from hmmgene.prokaryote.layout import Indices, Layout
+from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
+
+LEAST_LISTED = 0.01  # probability of an alternative start or gene
+
+_SHINE_DALGARNO = "AGGAGGT"
+_CONSENSUS = encode(_SHINE_DALGARNO)
+_SHORTEST_MATCH = 4
+_SPACERS = 3, 15
+_LETTERS = np.frombuffer(b"ACGTN", np.uint8).copy()
+_TRACK_UNIT = 1 << 24  # whole numbers, so that no rounding error passes from gene to gene
+
+
+class Weighed(NamedTuple):
+    """Candidates that were read in one genetic code."""
+
+    code: int
+    found: Candidates
+    probability: Floats
+    coding_score: Floats
+    start_score: Floats
+
+
+class Placed(NamedTuple):
+    contig: Indices
+    start: Indices
+    end: Indices
+    reverse: NDArray[np.bool_]
+    valid: NDArray[np.bool_]  # False for the copies in a circle's flanks
+
+
+def _placed(contigs: Contigs, layout: Layout, found: Candidates) -> Placed:
+    left, right, reverse = found.forward_span(layout)
+    stop, contig = np.where(reverse, left, right - 1), layout.contig[found.piece]
+    length = contigs.lengths[contig]
+    in_core = (layout.core_starts[found.piece] <= stop) & (stop < layout.core_ends[found.piece])
+    start = (left + layout.shift[found.piece]) % length
+    return Placed(contig, start, start + right - left, reverse, in_core & (right - left <= length))
+
+
+def call_genes(
+    contigs: Contigs, layout: Layout, readings: list[Weighed], options: GeneOptions
+) -> list[Gene]:
+    """Numbered from the left on each contig. Candidates below the threshold are numbered apart."""
+    rows = [row for reading in readings for row in _genes(contigs, layout, reading, options)]
+    if len(readings) > 1:
+        rows.sort(key=lambda row: row[0])
+    genes, previous, numbers = [], -1, [0, 0]
+    for contig, gene in rows:
+        if contig != previous:
+            previous, numbers = contig, [0, 0]
+        numbers[gene.called] += 1
+        gene.id = f"{gene.contig}_{'' if gene.called else 'candidate'}{numbers[gene.called]}"
+        genes.append(gene)
+    return genes
+
+
+def _genes(
+    contigs: Contigs, layout: Layout, reading: Weighed, options: GeneOptions
+) -> Iterator[tuple[int, Gene]]:
+    best, totals = reading.found.best_of_frames(reading.probability)
+    least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
+    frames = np.flatnonzero(totals > least)
+    place = _placed(contigs, layout, reading.found.take(best[frames]))
+    order = np.lexsort((place.end, place.start, place.contig))
+    order = order[place.valid[order]]
+    frames, place = frames[order], Placed._make(column[order] for column in place)
+    best, totals = best[frames], totals[frames]
+    found = reading.found.take(best)
+
+    open_start, open_end = (found.edges & edge != 0 for edge in (OPEN_START, OPEN_END))
+    nucleotides, proteins = _sequences(layout, found, reading.code, options.stop_symbol)
+    codons = np.where(open_start, UNKNOWN_CODON, layout.codons[found.start])
+    columns = (
+        [contigs.names[contig] for contig in place.contig.tolist()],
+        place.start.tolist(),
+        place.end.tolist(),
+        np.where(place.reverse, -1, 1).tolist(),
+        np.minimum(totals, 1).tolist(),
+        (reading.probability[best] / totals).tolist(),
+        np.where(place.reverse, open_end, open_start).tolist(),
+        np.where(place.reverse, open_start, open_end).tolist(),
+        np.array([*CODONS, None])[codons].tolist(),
+        *_binding_sites(layout, found.start, open_start),
+        [reading.code] * len(best),
+        reading.coding_score[best].tolist(),
+        reading.start_score[best].tolist(),
+        nucleotides,
+        proteins,
+    )
+    genes = list(map(Gene, [""] * len(best), *columns))
+    if options.alternatives:
+        bounds = reading.found.frames()
+        for gene, frame, chosen in zip(genes, frames, best, strict=True):
+            gene.called = gene.probability > options.threshold
+            others = [index for index in range(*bounds[frame : frame + 2]) if index != chosen]
+            length = contigs.lengths[layout.contig[reading.found.piece[chosen]]]
+            gene.alternative_starts = _other_starts(layout, reading, gene, others, int(length))
+    return zip(place.contig.tolist(), genes, strict=True)
+
+
+def _other_starts(
+    layout: Layout, reading: Weighed, gene: Gene, others: list[int], contig_length: int
+) -> tuple[Start, ...]:
+    starts = []
+    for index in others:
+        share = float(reading.probability[index]) / gene.probability
+        if share >= LEAST_LISTED and not reading.found.edges[index] & OPEN_START:
+            start = reading.found.start[index]
+            length = int(reading.found.end[index] - start)
+            position = gene.end - length if gene.strand == 1 else gene.start + length
+            position += contig_length if position < 0 else 0
+            starts.append(Start(position, CODONS[layout.codons[start]], share))
+    return tuple(sorted(starts, key=lambda start: -start.probability))
+
+
+def _sequences(
+    layout: Layout, found: Candidates, code: int, stop_symbol: bool
+) -> tuple[list[str], list[str]]:
+    def spelt(source: NDArray[np.uint8], step: int, letters: NDArray[np.uint8]) -> tuple:
+        offsets = np.cumsum(np.append(0, (found.end - found.start) // step))
+        text = np.empty(offsets[-1], np.uint8)
+        _spell(source, found.start, offsets, step, letters, text)
+        return text, offsets[:-1], offsets[1:]
+
+    def cut(text: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[str]:
+        whole = str(text.data, "ascii")
+        return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    residues = np.frombuffer(genetic_code(code).residues.encode(), np.uint8).copy()
+    text, starts, ends = spelt(layout.codons, 3, residues)
+    text[starts[found.edges & OPEN_START == 0]] = ord("M")
+    ends = ends if stop_symbol else ends - (found.edges & OPEN_END == 0)
+    return cut(*spelt(layout.bases, 1, _LETTERS)), cut(text, starts, ends)
+
+
+@kernel
+def _spell(
+    source: NDArray[np.uint8],
+    starts: Indices,
+    offsets: Indices,
+    step: int,
+    letters: NDArray[np.uint8],
+    text: NDArray[np.uint8],
+) -> None:
+    for gene in range(len(starts)):
+        position = np.uint64(starts[gene])
+        for index in range(offsets[gene], offsets[gene + 1]):
+            text[np.uint64(index)] = letters[source[position]]
+            position += np.uint64(step)
+
+
+def _binding_sites(
+    layout: Layout, starts: Indices, open_start: NDArray[np.bool_]
+) -> tuple[list[str | None], list[int | None]]:
+    matches = np.zeros((len(starts), 3), np.int64)
+    _match_shine_dalgarno(layout.bases, starts, matches)
+    matches[open_start | (matches[:, 1] < _SHORTEST_MATCH)] = 0
+    rows = matches.tolist()
+    motifs = [_SHINE_DALGARNO[first : first + length] or None for first, length, _ in rows]
+    return motifs, [spacer or None for _, _, spacer in rows]
+
+
+@kernel
+def _match_shine_dalgarno(bases: NDArray[np.uint8], starts: Indices, matches: Indices) -> None:
+    """The longest run of the consensus before each start: its first base, length and spacer."""
+    for gene in range(len(starts)):
+        for first in range(
+            starts[gene] - _SPACERS[1] - len(_CONSENSUS), starts[gene] - _SPACERS[0]
+        ):
+            run = 0
+            for index in range(len(_CONSENSUS)):
+                run = (run + 1) * (bases[first + index] == _CONSENSUS[index])
+                spacer = starts[gene] - first - index - 1
+                if run > matches[gene, 1] and _SPACERS[0] <= spacer <= _SPACERS[1]:
+                    matches[gene, 0], matches[gene, 1] = index + 1 - run, run
+                    matches[gene, 2] = spacer
+
+
+def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Weighed]) -> dict[str, Track]:
+    """For each strand, the summed probability of the candidates that cover each base."""
+    spans = [np.empty((4, 0), np.int64)]
+    for reading in readings:
+        likely = np.flatnonzero(reading.probability > 0.01 / TRACK_STEPS)
+        contig, start, end, reverse, valid = _placed(contigs, layout, reading.found.take(likely))
+        weight = (reading.probability[likely] * _TRACK_UNIT).astype(np.int64)
+        first, length = contigs.offsets[contig], contigs.lengths[contig]
+        before_origin = [first + start, first + np.minimum(end, length), weight, reverse]
+        after_origin = [first, first + end - length, weight, reverse]
+        spans += [
+            np.array(before_origin)[:, valid],
+            np.array(after_origin)[:, valid & (end > length)],
+        ]
+    every = np.concatenate(spans, 1)
+    return {
+        f"coding.{name}": _summed(contigs, *every[:3, every[3] == reverse])
+        for reverse, name in enumerate(("forward", "reverse"))
+    }
+
+
+def _summed(contigs: Contigs, starts: Indices, ends: Indices, weights: Indices) -> Track:
+    positions = np.concatenate([starts, ends, contigs.offsets])
+    order = np.argsort(positions)
+    heights = np.cumsum(np.concatenate([weights, -weights, 0 * contigs.offsets])[order])
+    last = np.flatnonzero(np.diff(positions[order], append=-1))
+    positions = positions[order[last]]
+    steps = np.minimum(np.rint(heights[last] * (TRACK_STEPS / _TRACK_UNIT)), TRACK_STEPS)
+    breaks = np.diff(steps, prepend=-1) != 0
+    breaks[np.searchsorted(positions, contigs.offsets)] = True
+    positions, steps = positions[breaks], steps[breaks]
+    runs = np.flatnonzero(steps[:-1])
+    return Track(positions[runs], positions[runs + 1], (steps[runs] / TRACK_STEPS).astype("f4"))

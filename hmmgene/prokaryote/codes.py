@@ -1,0 +1,88 @@
+"""Which genetic code a contig or a genome uses."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.prokaryote.content import Floats, Table, normalised
+from hmmgene.prokaryote.layout import Indices, Layout
+from hmmgene.prokaryote.model import Model
+from hmmgene.prokaryote.orfs import GeneRules, find_candidates
+from hmmgene.prokaryote.parsing import Parse, parse
+from hmmgene.prokaryote.statistics import DETECTED_CODES
+
+C = dict(margin=0.002, density=0.8, mean=600, floor=1e-6, glycine=15.0)
+
+
+class Reading(NamedTuple):
+    """The parse of those pieces that use one genetic code."""
+
+    code: int
+    pieces: Indices
+    parse: Parse
+
+
+def read(
+    layout: Layout, model: Model, rules: GeneRules, priors: Table, code: int, pieces: Indices
+) -> Reading:
+    scorer = model.scorer(code)
+    found = find_candidates(layout, scorer.code, rules, pieces)
+    return Reading(code, pieces, parse(layout, found, scorer, priors))
+
+
+def read_contigs(
+    layout: Layout, model: Model, rules: GeneRules, priors: Table, code: int | None
+) -> list[Reading]:
+    """In the given code, or else in the genome's, or else in each contig's own."""
+    if code is None and model.scope != "genome":
+        return read_in_own_codes(layout, model, rules, priors, layout.contig)
+    return [read(layout, model, rules, priors, code or model.code, np.arange(len(priors)))]
+
+
+def read_in_own_codes(
+    layout: Layout, model: Model, rules: GeneRules, priors: Table, owner: Indices
+) -> list[Reading]:
+    """Pieces with the same `owner` share a code. Only those that code 11 fits badly try others."""
+
+    def by_owner(values: Floats, pieces: Indices | slice = slice(None)) -> Floats:
+        return np.bincount(owner[pieces], values, owner.max(initial=0) + 1)
+
+    def challenge(code: int, owners: NDArray[np.bool_], handicap: Floats) -> None:
+        pieces = np.flatnonzero(owners[owner])
+        if len(pieces):
+            readings.append(read(layout, model, rules, priors, code, pieces))
+            total = by_owner(readings[-1].parse.log_totals) - handicap
+            better = owners & (total > best)
+            codes[better], best[better] = code, total[better]
+
+    readings = [read(layout, model, rules, priors, DETECTED_CODES[0], np.arange(len(owner)))]
+    usual = readings[0].parse
+    best = by_owner(usual.log_totals)
+    codes = np.full(len(best), DETECTED_CODES[0])
+
+    lengths = layout.ends - layout.starts
+    size = by_owner(lengths)
+    coding = by_owner(usual.probability * (usual.found.end - usual.found.start), usual.found.piece)
+    whole = by_owner(usual.probability * (usual.found.edges == 0), usual.found.piece)
+    doubtful = (coding < C["density"] * size) | (coding < C["mean"] * whole)
+    most_gain = 0.1 * (size - coding) + 10 * whole
+    shares = np.log(normalised(model.statistics.codes) + C["floor"])
+    rarity = (shares[:, :1] - shares)[priors.argmax(1)]
+    handicaps = {
+        # Dropping a stop lengthens reading frames in any DNA, hence the margin.
+        code: C["margin"] * size + by_owner(rarity[:, index] * lengths) / np.maximum(size, 1)
+        for index, code in enumerate(DETECTED_CODES)
+    }
+    for code in DETECTED_CODES[1:]:
+        challenge(code, doubtful & (most_gain > handicaps[code]), handicaps[code])
+    # The same genes, so this compares TGA's frequency and neighbours with tryptophan's and glycine's.
+    challenge(25, codes == 4, handicaps[4] + C["glycine"])
+
+    chosen = []
+    for code, _, parsed in readings:
+        wanted = codes[owner] == code
+        if wanted.any():
+            keep = np.flatnonzero(wanted[parsed.found.piece])
+            chosen.append(Reading(code, np.flatnonzero(wanted), parsed.take(keep)))
+    return chosen

@@ -1,0 +1,79 @@
+"""A prokaryote gene model, and its file."""
+
+import functools
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from hmmgene import lanes
+from hmmgene.errors import InputError
+from hmmgene.genetic_codes import genetic_code
+from hmmgene.io.model_file import ModelFile, read_model
+from hmmgene.prokaryote import content
+from hmmgene.prokaryote.content import Table
+from hmmgene.prokaryote.layout import Layout
+from hmmgene.prokaryote.parsing import Scorer, W
+from hmmgene.prokaryote.statistics import Statistics
+
+KIND, VERSION = "prokaryote", 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """A `general` model is where training begins; the other two scopes are used as they are.
+
+    In a `genome` model, class 0 is the genome's own and the others catch its foreign genes.
+    In the other scopes, each contig finds its own classes and genetic code.
+    """
+
+    scope: Literal["general", "mixture", "genome"]
+    code: int  # in which the codons were counted
+    statistics: Statistics
+    _scorers: dict[int, Scorer] = field(default_factory=dict, init=False, compare=False)
+
+    def scorer(self, code: int) -> Scorer:
+        if code not in self._scorers:
+            target = genetic_code(code)
+            statistics = self.statistics.recoded(genetic_code(self.code), target)
+            self._scorers[code] = Scorer.build(statistics, target, self.scope != "genome")
+        return self._scorers[code]
+
+    @functools.cached_property
+    def composition(self) -> Table:
+        return content.pair_table(content.chain_steps(self.statistics.composition))
+
+    def class_priors(self, layout: Layout) -> Table:
+        """The logarithm of each class's weight on each piece, the best being 0."""
+        if self.scope == "genome":
+            priors = np.full((len(layout.starts), lanes.WIDTH), W["atyp"], np.float32)
+            priors[:, 0] = 0
+            return priors
+        fits = content.score_pieces(layout, self.composition)
+        # Long contigs hold foreign genes, so they must not rule the other classes out.
+        fits /= 1 + (layout.ends - layout.starts)[:, None] / W["temper"]
+        return np.maximum(fits - fits.max(1, keepdims=True), -8)
+
+    def rounded(self) -> "Model":
+        """With no more precision than its file keeps, so that both make the same calls."""
+        counts = (array.astype(np.float32).astype(np.float64) for array in self.statistics)
+        return Model(self.scope, self.code, Statistics._make(counts))
+
+    def to_bytes(self) -> bytes:
+        arrays = {name: a.astype(np.float32) for name, a in self.statistics._asdict().items()}
+        return ModelFile(KIND, VERSION, {"scope": self.scope, "code": self.code}, arrays).to_bytes()
+
+
+def load_model(name: str | Path) -> Model:
+    stored = read_model(name, KIND, VERSION)
+    try:
+        counts = (stored.arrays[part].astype(np.float64) for part in Statistics._fields)
+        return Model(stored.header["scope"], stored.header["code"], Statistics._make(counts))
+    except KeyError as missing:
+        raise InputError(name, f"damaged model: it has no {missing}") from None
+
+
+@functools.cache
+def general_model() -> Model:
+    return load_model("general")

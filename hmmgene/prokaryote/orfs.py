@@ -1,0 +1,131 @@
+"""Every way to pair a start codon, or a piece's edge, with the next stop in its frame."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene._jit import kernel
+from hmmgene.genetic_codes import CODONS, GeneticCode
+from hmmgene.prokaryote.layout import Indices, Layout
+
+SHORTEST_PARTIAL = 60
+OPEN_START, OPEN_END = 1, 2
+_START, _STOP = 1, 2
+
+
+@dataclass(frozen=True)
+class GeneRules:
+    start_codons: tuple[str, ...] | None = None
+    min_length: int = 90
+    closed_ends: bool = False
+
+    def starts(self, code: GeneticCode) -> list[int]:
+        # Bacteria that share a table with mitochondria or ciliates still begin with all three.
+        usual = [c for c in ("ATG", "GTG", "TTG") if c in code.starts or code.number in (4, 15, 25)]
+        return [CODONS.index(codon) for codon in self.start_codons or usual]
+
+
+class Candidates(NamedTuple):
+    """Possible genes in layout positions. Those that share an end are adjacent, shortest first."""
+
+    start: Indices
+    end: Indices  # past the stop codon
+    piece: Indices
+    edges: NDArray[np.uint8]  # OPEN_START and OPEN_END
+
+    def take(self, index: NDArray[Any]) -> "Candidates":
+        return Candidates._make(column[index] for column in self)
+
+    def frames(self) -> Indices:
+        """Open reading frame i has the candidates from frames[i] up to frames[i + 1]."""
+        return np.flatnonzero(np.diff(self.end, prepend=-1, append=-1))
+
+    def best_of_frames(self, weights: NDArray[np.float64]) -> tuple[Indices, NDArray[np.float64]]:
+        """For each open reading frame: its heaviest candidate, and the weight of them all."""
+        best, totals = np.empty(len(weights), np.int64), np.zeros(len(weights))
+        count = _best_of_frames(self.end, weights, best, totals)
+        return best[:count], totals[:count]
+
+    def forward_span(self, layout: Layout) -> tuple[Indices, Indices, NDArray[np.bool_]]:
+        """Left and right ends on the forward strand, and whether the gene is on the reverse."""
+        reverse = self.start >= layout.size // 2
+        left = np.where(reverse, layout.size - self.end, self.start)
+        return left, left + (self.end - self.start), reverse
+
+
+def find_candidates(
+    layout: Layout, code: GeneticCode, rules: GeneRules, pieces: Indices | None = None
+) -> Candidates:
+    pieces = np.arange(len(layout.starts)) if pieces is None else pieces
+    roles = np.zeros(len(code.is_stop), np.uint8)
+    roles[rules.starts(code)] = _START
+    roles[code.is_stop] = _STOP
+    lengths = (layout.ends - layout.starts)[pieces]
+    # Pages that are never written cost nothing.
+    room = 2 * int(lengths.sum()) + 6 * len(pieces)
+    found = Candidates(*np.empty((3, room), np.int64), np.empty(room, np.uint8))  # type: ignore[call-arg]
+    events = np.empty(lengths.max(initial=0) // 3 + 2, np.int64)
+    shortest_partial = layout.size if rules.closed_ends else SHORTEST_PARTIAL
+    limits = rules.min_length, shortest_partial
+    count = _scan(layout.codons, layout.starts, layout.ends, pieces, roles, limits, events, found)
+    return Candidates._make(column[:count] for column in found)
+
+
+@kernel
+def _scan(
+    codons: NDArray[np.uint8],
+    piece_starts: Indices,
+    piece_ends: Indices,
+    pieces: Indices,
+    roles: NDArray[np.uint8],
+    limits: tuple[int, int],
+    events: Indices,
+    found: Candidates,
+) -> int:
+    shortest, shortest_partial = limits
+    starts, ends, owners, open_edges = found
+    count = np.uint64(0)
+    for piece in pieces:
+        for frame in range(6):
+            first, last = piece_starts[piece], piece_ends[piece]
+            if frame >= 3:
+                first, last = len(codons) - last, len(codons) - first
+            first += frame % 3
+            end = last - (last - first) % 3
+            # Both loops store first and advance afterwards, which avoids hard-to-guess branches.
+            listed = np.uint64(0)
+            for position in range(end - 3, first - 1, -3):
+                events[listed] = position
+                listed += np.uint64(roles[codons[np.uint64(position)]] != 0)
+            edges, least = OPEN_END, shortest_partial
+            for event in range(listed):
+                position = events[event]
+                is_stop = roles[codons[np.uint64(position)]] == _STOP
+                starts[count], ends[count] = position, end
+                owners[count], open_edges[count] = piece, edges
+                count += np.uint64((end - position >= least) & (not is_stop))
+                end = position + 3 if is_stop else end
+                edges = 0 if is_stop else edges
+                least = shortest if is_stop else least
+            if end - first >= shortest_partial:
+                starts[count], ends[count] = first, end
+                owners[count], open_edges[count] = piece, edges | OPEN_START
+                count += np.uint64(1)
+    return int(count)
+
+
+@kernel
+def _best_of_frames(
+    ends: Indices, weights: NDArray[np.float64], best: Indices, totals: NDArray[np.float64]
+) -> int:
+    frame = -1
+    for index in range(len(ends)):
+        if index == 0 or ends[index] != ends[index - 1]:
+            frame += 1
+            best[frame] = index
+        elif weights[index] > weights[best[frame]]:
+            best[frame] = index
+        totals[frame] += weights[index]
+    return frame + 1
