@@ -127,8 +127,7 @@ def read_annotation(path: FilePath, lines: Lines | None = None) -> GeneAnnotatio
     for row in rows:
         collector.add(row)
     transcripts = list(collector.transcripts())
-    non_coding = collector.non_coding(transcripts)
-    return GeneAnnotation(path, transcripts, non_coding, rows.lengths, rows.circular)
+    return GeneAnnotation(path, transcripts, collector.non_coding(), rows.lengths, rows.circular)
 
 
 class _Collector:
@@ -196,12 +195,12 @@ class _Collector:
         for row in rows:
             by_id[raw_attribute(row.attributes, "ID") or key.parent].append(row)
         if len(by_id) < len(rows):
-            separate = len(by_id) > 1
+            separate = len(by_id) > 1 or not self._is_mrna(key)
         else:  # some writers give every stretch of one coding sequence an id of its own
             spans = sorted((row.start, row.end) for row in rows)
             overlap = any(left[1] > right[0] for left, right in pairwise(spans))
             whole = not any(row.phase or (row.end - row.start) % 3 for row in rows)
-            separate = not self._is_mrna(key) and (overlap or whole)
+            separate = not self._is_mrna(key) and (overlap or whole or len(rows) == 1)
         return by_id if separate else {key.parent: rows}
 
     def _transcript(self, key: _Key, name: str, rows: list[GffRow]) -> CodingTranscript:
@@ -242,8 +241,10 @@ class _Collector:
         right |= flags in ("01", "11") or any("end_range=" in row.attributes for row in rows)
         return left, right
 
-    def non_coding(self, transcripts: list[CodingTranscript]) -> list[Locus]:
-        coding = {(t.contig, name) for t in transcripts for name in (t.id, t.gene_id)}
+    def non_coding(self) -> list[Locus]:
+        coding = {(key.contig, name) for key in self.coding for name in (key.parent, key.gene_id)}
+        coding |= {(c, p.parent) for (c, name), p in self.parents.items() if (c, name) in coding}
+        coding = {(contig, name) for contig, name in coding if name}
         kinds = {(c, p.parent): p.locus.kind for (c, _), p in self.parents.items() if p.parent}
         return [
             p.locus._replace(kind=kinds.get((contig, name), "gene"))
@@ -251,7 +252,7 @@ class _Collector:
             else p.locus
             for (contig, name), p in self.parents.items()
             if (contig, p.parent) not in self.parents
-            and coding.isdisjoint({(contig, unquote(name)), (contig, unquote(p.parent or name))})
+            and coding.isdisjoint({(contig, name), (contig, p.parent)})
         ]
 
 

@@ -54,7 +54,7 @@ def read_bed_rows(path: FilePath, lines: Lines | None = None) -> Iterator[BedRow
     for line, text in read_lines(path) if lines is None else lines:
         if _NOT_A_ROW.match(text):
             continue
-        columns = _split(text.strip())
+        columns = _split(text.rstrip())
         if len(columns) < 3 or not columns[0]:
             raise InputError(path, "not a BED row: it needs a contig, a start and an end", line)
         is_heading, is_first = is_first and _START_HEADING.search(columns[1]), False
@@ -78,7 +78,7 @@ def _split(text: str) -> list[str]:
             continue
         columns = [column.strip() for column in columns]
         # A separator that first occurs in a later column leaves spaces in the contig's name.
-        if len(columns) >= 3 and columns[1] and len(columns[0].split()) < 3:
+        if len(columns) >= 3 and len(columns[0].split()) < 3:
             return columns
     return []
 

@@ -1,0 +1,1 @@
+"""`hmmgene-prodigal`: the prokaryote gene finder behind Prodigal's flags and formats."""
