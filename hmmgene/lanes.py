@@ -1,7 +1,8 @@
-"""Eight float32 values as one value in a kernel, held in a vector register.
+"""Eight floats as one value in a kernel, held in vector registers.
 
-Numba vectorises long loops, but not a running sum of short table rows. `Lanes` supports
-`+`, `-`, `*` and `max`, lane by lane; LLVM lowers them to whatever the CPU has.
+Numba vectorises long loops, but not a running sum of short table rows, nor a recursion over
+eight chunks. `Lanes` of float32 or float64 support `+`, `-`, `*`, `/`, `min` and `max`, lane by
+lane, where a plain number stands for eight of itself. LLVM lowers them to whatever the CPU has.
 """
 
 import operator
@@ -11,47 +12,64 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
 Lanes = Any  # for annotations: it exists only inside kernels
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes[{dtype}]")
 
 
-_LANES = _LanesType()
-
-
-@register_model(_LanesType)
+@register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+
+
+def lanewise(emit: Callable[..., Any], *operands: Any, dtype: Any = None) -> Any:
+    """The signature and code of an intrinsic, from `emit(builder, *vectors)`."""
+    dtype = dtype or next(kind.dtype for kind in operands if isinstance(kind, LanesType))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def as_vector(value: Any, kind: Any) -> Any:
+            if isinstance(kind, LanesType):
+                return value
+            number = context.cast(builder, value, kind, dtype)
+            empty = ir.VectorType(number.type, WIDTH)(None)
+            first = builder.insert_element(empty, number, cgutils.int32_t(0))
+            return builder.shuffle_vector(first, first, _INDICES(None))
+
+        return emit(builder, *map(as_vector, values, signature.args))
+
+    return LanesType(dtype)(*operands), generate
 
 
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(table.data, _VECTOR.as_pointer()), [row])
+    vector = context.get_value_type(LanesType(signature.args[0].dtype))
+    return builder.gep(builder.bitcast(table.data, vector.as_pointer()), [row])
 
 
 def _is_table(table: Any) -> bool:
-    return isinstance(table, types.Array) and table.dtype == types.float32 and table.layout == "C"
+    return isinstance(table, types.Array) and table.dtype in types.real_domain and table.is_c_contig
 
 
 @intrinsic
 def load(typing_context: Any, table: Any, row: Any) -> Any:
-    """Row `row` of a contiguous float32 array, seen as rows of WIDTH values."""
+    """Row `row` of a contiguous float array, seen as rows of WIDTH values."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_row(context, builder, signature, arguments), align=4)
 
-    return (_LANES(table, row), generate) if _is_table(table) else None
+    return (LanesType(table.dtype)(table, row), generate) if _is_table(table) else None
 
 
 @intrinsic
@@ -59,22 +77,21 @@ def store(typing_context: Any, table: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _row(context, builder, signature, arguments), align=4)
 
-    return (types.none(table, row, _LANES), generate) if _is_table(table) else None
+    return (types.none(table, row, LanesType(table.dtype)), generate) if _is_table(table) else None
 
 
 @intrinsic
 def spread(typing_context: Any, value: Any) -> Any:
-    """The same number in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
-        return builder.shuffle_vector(first, first, _INDICES(None))
-
-    return _LANES(types.float32), generate
+    """The same number in every lane, as float32."""
+    return lanewise(lambda builder, vector: vector, value, dtype=types.float32)
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
@@ -87,28 +104,30 @@ def _reduction(combine: Callable[..., Any]) -> Any:
                 lanes = combine(builder, lanes, builder.shuffle_vector(lanes, lanes, partners))
             return builder.extract_element(lanes, cgutils.int32_t(0))
 
-        return types.float32(_LANES), generate
+        return value.dtype(value), generate
 
     return reduce
 
 
-def _define(function: Callable[..., Any], combine: Callable[..., Any]) -> None:
-    @intrinsic
-    def apply(typing_context: Any, first: Any, second: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda _, builder, __, pair: combine(builder, *pair)
+def _define(combine: Callable[..., Any], *functions: Callable[..., Any]) -> None:
+    def result_type(first: Any, second: Any) -> Any:
+        kinds = {kind for kind in (first, second) if not isinstance(kind, types.Number)}
+        return kinds.pop() if [type(kind) for kind in kinds] == [LanesType] else None
 
-    def choose(first, second):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        if first == second == _LANES:
-            return lambda first, second: apply(first, second)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return lanewise(combine, *signature.args)[1](context, builder, signature, values)
 
-    overload(function, jit_options={"forceinline": True})(choose)
+    for function in functions:
+        type_callable(function)(lambda context: result_type)
+        for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+            lower_builtin(function, *pair)(generate)
 
 
 total = _reduction(ir.IRBuilder.fadd)
 largest = _reduction(_larger)
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.iadd, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
-_define(operator.imul, ir.IRBuilder.fmul)
-_define(max, _larger)
+_define(ir.IRBuilder.fadd, operator.add, operator.iadd)
+_define(ir.IRBuilder.fsub, operator.sub, operator.isub)
+_define(ir.IRBuilder.fmul, operator.mul, operator.imul)
+_define(ir.IRBuilder.fdiv, operator.truediv)
+_define(_larger, max)
+_define(_smaller, min)

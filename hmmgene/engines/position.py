@@ -39,6 +39,16 @@ class Path(NamedTuple):
     scores: Floats  # for each sequence
 
 
+class Stream:
+    def __init__(self, run: Run) -> None:
+        self._run, self.log_likelihoods = run, run.totals()
+
+    def map(self, summarise: Callable[[slice, Floats], Result]) -> Iterator[Result]:
+        """What `summarise(span, posterior)` makes of each piece, lazily and in order."""
+        run = self._run
+        return run.pieces(lambda span, piece, _: summarise(span, run.probabilities(piece)))
+
+
 class Trellis:
     """A chain of states together with the evidence of some sequences."""
 
@@ -58,6 +68,11 @@ class Trellis:
 
     def log_likelihoods(self) -> Floats:
         return self._summing(lambda run: run.settle(backward=False).totals())
+
+    def final(self) -> tuple[Floats, Floats]:
+        """The log-likelihoods, and the last row of `filter(logs=True)`."""
+        run = self._summing(lambda run: run.settle(backward=False))
+        return run.totals(), run.final()
 
     def filter(self, *, logs: bool = False) -> Posterior:
         """Each state's probability given the evidence so far."""
@@ -85,15 +100,19 @@ class Trellis:
         combine: Callable[[Iterator[Any]], Any] = list,
         *,
         counts: bool = False,
+        weights: Floats | None = None,
     ) -> Summary:
         """`combine` what `summarise(span, posterior)` makes of each piece, in bounded memory.
 
         Pieces come in order and may hold several sequences. When a guess between chunks proves
         wrong, all is done again, so neither function may add to anything outside itself.
+        `weights` multiply each sequence's posteriors and counts.
         """
 
         def task(run: Run) -> Summary:
             transitions = np.zeros((self._shape[1],) * 2)
+            if weights is not None:
+                run.weigh(weights)
 
             def visit(span: slice, piece: Floats, used: Floats) -> tuple[Any, Floats]:
                 return summarise(span, run.probabilities(piece)), used
@@ -112,11 +131,9 @@ class Trellis:
 
         return self._summing(task)
 
-    def stream(self, summarise: Summarise) -> tuple[Floats, Iterator[Any]]:
-        """The log-likelihoods, and the pieces' summaries, made lazily and only once."""
-        run = self._summing(lambda run: run.settle(backward=True))
-        pieces = run.pieces(lambda span, piece, _: summarise(span, run.probabilities(piece)))
-        return run.totals(), pieces
+    def stream(self) -> Stream:
+        """For posteriors in pieces that are final when they come, at the cost of two sweeps."""
+        return Stream(self._summing(lambda run: run.settle(backward=True)))
 
     def viterbi(self) -> Path:
         """The most probable paths, and their log-probabilities jointly with the evidence."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.engines.position_kernels import Messages
-from hmmgene.engines.position_lanes import LANES
 from hmmgene.engines.position_rings import Ring, Scaled, from_logs
+from hmmgene.lanes import WIDTH as LANES
 
 Indexes = NDArray[np.int64]
 Carry = Callable[[Indexes, Indexes, Indexes, Messages], None]  # chunks, first, length

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hmmgene._jit import inline, kernel
 from hmmgene.engines import position_lanes as lanes
-from hmmgene.engines.position_lanes import LANES, Lanes, if_less, item, load, spread, store
+from hmmgene.engines.position_lanes import if_less, item, spread
 from hmmgene.engines.position_model import BLOCK, Edges, Rows
 from hmmgene.engines.position_rings import (
     SAFE,
@@ -24,6 +24,8 @@ from hmmgene.engines.position_rings import (
     rescaling,
     times,
 )
+from hmmgene.lanes import WIDTH as LANES
+from hmmgene.lanes import Lanes, load, store
 
 Floats = NDArray[np.float64]
 
@@ -60,8 +62,13 @@ def _workspace(spans: Spans, states: int, keep: bool) -> _Work:
         np.empty((states + BLOCK) * LANES),
         np.empty(steps * LANES, np.int32),
         np.empty((steps if keep else 1) * states * LANES),
-        np.full(2 * LANES, 1.0),
+        np.ones(2 * LANES),
     )
+
+
+@inline
+def _states(rows: Rows) -> int:
+    return len(rows.unrolled) or rows.states
 
 
 @inline
@@ -72,8 +79,7 @@ def _fill(array: Floats, value: float) -> None:
 
 @inline
 def _watch(least: Floats, index: int, value: Lanes) -> None:
-    known, value = load(least, index), if_less(0.0, value, value, 1.0)
-    store(least, index, if_less(value, known, value, known))
+    store(least, index, min(if_less(0.0, value, value, 1.0), load(least, index)))
 
 
 @inline
@@ -89,7 +95,7 @@ def _emit(
     ring: Ring, rows: Rows, work: _Work, step: int, factor: Lanes, values: Floats, at: int
 ) -> Lanes:
     places, total = lanes.indexes(work.rows, step), spread(ring.zero)
-    for state in range(rows.states):
+    for state in range(_states(rows)):
         weight = times(ring, lanes.gather(rows.table, places, state), factor)
         value = times(ring, load(work.message, state), weight)
         store(values, at + state, value)
@@ -100,21 +106,25 @@ def _emit(
 
 
 @inline
-def _transit(ring: Ring, edges: Edges, values: Floats, at: int, work: _Work) -> None:
-    for block in range(len(edges.first) - 1):
+def _transit(ring: Ring, edges: Edges, rows: Rows, values: Floats, at: int, work: _Work) -> None:
+    few = len(rows.unrolled)
+    for block in range(1 if few else len(edges.first) - 1):
         a = b = c = d = spread(ring.zero)
-        for edge in range(item(edges.first, block), item(edges.first, block + 1)):
-            value = load(values, at + item(edges.source, edge))
+        for edge in range(
+            0 if few else item(edges.first, block), few or item(edges.first, block + 1)
+        ):
+            value = load(values, at + (edge if few else item(edges.source, edge)))
             a = plus_product(ring, a, value, spread(item(edges.weight, BLOCK * edge)))
             b = plus_product(ring, b, value, spread(item(edges.weight, BLOCK * edge + 1)))
             c = plus_product(ring, c, value, spread(item(edges.weight, BLOCK * edge + 2)))
             d = plus_product(ring, d, value, spread(item(edges.weight, BLOCK * edge + 3)))
         store(work.message, BLOCK * block, a)
         store(work.message, BLOCK * block + 1, b)
-        store(work.message, BLOCK * block + 2, c)
-        store(work.message, BLOCK * block + 3, d)
+        if few != 2:
+            store(work.message, BLOCK * block + 2, c)
+            store(work.message, BLOCK * block + 3, d)
     if edges.may_underflow:
-        for state in range(BLOCK * (len(edges.first) - 1)):
+        for state in range(_states(rows)):
             _watch(work.least, 0, load(work.message, state))
 
 
@@ -171,8 +181,9 @@ def _sweep_group(
     """Lanes that are unused or have finished carry zeros."""
     busy, steps = min(LANES, len(spans.order) - group), spans.length[spans.order[group]]
     _fill(work.message, ring.zero)
-    for index in range(steps * LANES):
-        work.rows[index] = 0
+    shortest = spans.length[spans.order[group + LANES - 1]] if busy == LANES else 0
+    for index in range(shortest * LANES, steps * LANES):
+        work.rows[np.uint64(index)] = 0
     for lane in range(busy):
         span = spans.order[group + lane]
         _enter(work, lane, messages, span)
@@ -186,13 +197,12 @@ def _sweep_group(
         span = spans.order[group + lane]
         while step < item(spans.length, span):
             factor, log_factor = rescaling(ring, total)
-            log_scale = lanes.subtract(log_scale, log_factor)
-            if rows.width > rows.states:
-                shift = lanes.gather(rows.table, lanes.indexes(work.rows, step), rows.states)
-                log_scale = lanes.add(log_scale, shift)
-            at = step * rows.states if keep else 0
+            log_scale -= log_factor
+            if rows.width > _states(rows):
+                log_scale += lanes.gather(rows.table, lanes.indexes(work.rows, step), rows.states)
+            at = step * _states(rows) if keep else 0
             total = _emit(ring, rows, work, step, factor, work.values, at)
-            _transit(ring, edges, work.values, at, work)
+            _transit(ring, edges, rows, work.values, at, work)
             step += 1
         _leave(ring, work, work.values, at, total, lane, messages, span)
         rest = lanes.lane_of(total, lane)
@@ -251,7 +261,7 @@ def sweep(
     ring: Ring, edges: Edges, rows: Rows, spans: Spans, direction: int, messages: Messages
 ) -> bool:
     """Carry each span's message to its other end."""
-    work = _workspace(spans, rows.states, np.bool_(False))
+    work = _workspace(spans, _states(rows), np.bool_(False))
     for group in range(0, len(spans.order), LANES):
         _sweep_group(ring, edges, rows, spans, group, direction, np.bool_(False), messages, work)
     return _is_safe(work)
@@ -266,19 +276,24 @@ def smooth(
     spans: Spans,
     forward: Messages,
     backward: Messages,
+    weights: Floats,
     look_ahead: bool,
     counts: Floats,
     out: Floats,
 ) -> bool:
     """Write each position's posterior, or its filtered distribution if not `look_ahead`.
 
-    Unless it is empty, `counts` gains each edge's expected uses, divided by the edge's weight.
+    Results are multiplied by their span's weight. Unless it is empty,
+    `counts` gains each edge's expected uses, divided by the edge's weight.
     """
-    states, stride = rows.states, rows.states + BLOCK + 1
+    states, stride = _states(rows), _states(rows) + BLOCK + 1
     work = _workspace(spans, states, np.bool_(True))
     before, after = np.empty(_BATCH * stride * LANES), np.empty(_BATCH * stride * LANES)
+    lane_weights = np.empty(LANES)
     _fill(after, ring.zero)
     for group in range(0, len(spans.order), LANES):
+        for lane in range(LANES):
+            lane_weights[lane] = weights[spans.order[min(group + lane, len(spans.order) - 1)]]
         _sweep_group(ring, edges, rows, spans, group, np.int64(1), np.bool_(True), forward, work)
         for state in range(states):
             store(after, state, spread(ring.zero))
@@ -289,7 +304,7 @@ def smooth(
             for state in range(states):
                 value = load(work.values, at + state)
                 joint = plus_product(ring, joint, value, load(work.message, state))
-            scale = inverse(ring, joint)
+            scale = times(ring, inverse(ring, joint), load(lane_weights, 0))
             for state in range(states):
                 value = times(ring, load(work.values, at + state), scale)
                 store(before, slot * stride + state, value)
@@ -301,7 +316,7 @@ def smooth(
             if look_ahead:
                 factor = rescaling(ring, total)[0]
                 total = _emit(ring, rows, work, step, factor, after, slot * stride)
-                _transit(ring, reversed_edges, after, slot * stride, work)
+                _transit(ring, reversed_edges, rows, after, slot * stride, work)
         for lane in range(busy):
             span = spans.order[group + lane]
             _leave(ring, work, after, slot * stride, total, lane, backward, span)
@@ -326,10 +341,10 @@ def trace(
     The backward message is the chosen state's row of `arriving`, the transposed transitions.
     A state is chosen where the running total first reaches the drawn share of the whole.
     """
-    states = rows.states
+    states = _states(rows)
     work = _workspace(spans, states, np.bool_(True))
     chosen = np.empty(len(work.rows))
-    shares = np.full(LANES, ring.one)
+    shares = np.ones(LANES)
     for group in range(0, len(spans.order), LANES):
         _sweep_group(ring, edges, rows, spans, group, np.int64(1), np.bool_(True), forward, work)
         busy = np.int64(0)
@@ -345,9 +360,9 @@ def trace(
                     shares[lane] = draws[spans.first[spans.order[group + lane]] + step]
                 total = times(ring, total, load(shares, 0))
             for state in range(states - 1):
-                below = lanes.add(below, if_less(load(work.message, state), total, 1.0, 0.0))
+                below += if_less(load(work.message, state), total, 1.0, 0.0)
             store(chosen, step, below)
-            places = lanes.truncate(lanes.multiply(below, states))
+            places = lanes.truncate(below * states)
             for state in range(states):
                 store(work.message, state, lanes.gather(arriving, places, state))
         for lane in range(busy):

@@ -1,8 +1,6 @@
-"""Eight floats as one value inside kernels, so that vector instructions are certain.
+"""The operations on float64 lanes that the per-position engine adds to `hmmgene.lanes`.
 
-LLVM maps the type onto whatever registers the CPU has. Lanes never mix, so a result does not
-depend on the lane that computed it. A plain number as an operand stands for eight of itself.
-Indexes are not checked, and `load` and `store` count in whole vectors.
+Lanes never mix, so a result does not depend on the lane that computed it. Indexes are not checked.
 """
 
 import math
@@ -12,13 +10,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 
 from hmmgene._jit import inline
+from hmmgene.lanes import WIDTH as LANES
+from hmmgene.lanes import Lanes, LanesType, lanewise
 
-LANES = 8
-Lanes = Any
-
+_lanes = LanesType(types.float64)
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)
 _MANTISSA_BITS, _BIAS = 52, 1023
@@ -28,61 +26,12 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(31, 0, -2))
 
 
-class _LanesType(types.Type):
-    pass
-
-
-_lanes = _LanesType("Lanes")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
-
-
-def _vector(builder: Any, items: list[Any]) -> Any:
-    vector = _FLOATS(ir.Undefined)
-    for lane, item in enumerate(items):
-        vector = builder.insert_element(vector, item, ir.IntType(32)(lane))
-    return vector
-
-
-def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [v if v.type == _FLOATS else _vector(builder, [v] * LANES) for v in values]
-        return emit(builder, *vectors)
-
-    return _lanes(*(kind if kind == _lanes else types.float64 for kind in operands)), generate
-
-
 def _on_array(emit: Callable[..., Any], signature: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, values[0])
         return emit(builder, array.data, *values[1:])
 
     return signature, generate
-
-
-def _vector_at(builder: Any, data: Any, index: Any) -> Any:
-    first = builder.gep(data, [builder.mul(index, index.type(LANES))])
-    return builder.bitcast(first, _FLOATS.as_pointer())
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    def emit(builder: Any, data: Any, index: Any) -> Any:
-        return builder.load(_vector_at(builder, data, index), align=8, typ=_FLOATS)
-
-    return _on_array(emit, _lanes(array, types.int64))
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def emit(builder: Any, data: Any, index: Any, value: Any) -> Any:
-        builder.store(value, _vector_at(builder, data, index), align=8)
-
-    return _on_array(emit, types.void(array, types.int64, _lanes))
 
 
 @intrinsic
@@ -100,8 +49,11 @@ def gather(_: Any, array: Any, rows: Any, column: Any) -> Any:
 
     def emit(builder: Any, data: Any, rows: Any, column: Any) -> Any:
         base = builder.gep(data, [column])
-        places = [builder.gep(base, [row]) for row in cgutils.unpack_tuple(builder, rows)]
-        return _vector(builder, [builder.load(place) for place in places])
+        vector = _FLOATS(None)
+        for lane, row in enumerate(cgutils.unpack_tuple(builder, rows)):
+            value = builder.load(builder.gep(base, [row]))
+            vector = builder.insert_element(vector, value, cgutils.int32_t(lane))
+        return vector
 
     return _on_array(emit, _lanes(array, rows, types.int64))
 
@@ -124,7 +76,7 @@ def truncate(_: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         whole = builder.fptosi(values[0], ir.VectorType(ir.IntType(32), LANES))
-        items = [builder.extract_element(whole, ir.IntType(32)(lane)) for lane in range(LANES)]
+        items = [builder.extract_element(whole, cgutils.int32_t(lane)) for lane in range(LANES)]
         return cgutils.pack_array(builder, items)
 
     return types.UniTuple(types.int32, LANES)(_lanes), generate
@@ -140,27 +92,7 @@ def lane_of(_: Any, value: Any, lane: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, number: Any) -> Any:
-    return _lanewise(lambda builder, vector: vector, number)
-
-
-@intrinsic
-def add(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fadd, left, right)
-
-
-@intrinsic
-def subtract(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fsub, left, right)
-
-
-@intrinsic
-def multiply(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fmul, left, right)
-
-
-@intrinsic
-def divide(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(ir.IRBuilder.fdiv, left, right)
+    return lanewise(lambda builder, vector: vector, number, dtype=types.float64)
 
 
 @intrinsic
@@ -169,7 +101,7 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
         kind, name = ir.FunctionType(_FLOATS, [_FLOATS] * 3), f"llvm.fmuladd.v{LANES}f64"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
-    return _lanewise(emit, left, right, addend)
+    return lanewise(emit, left, right, addend)
 
 
 @intrinsic
@@ -177,7 +109,7 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
-    return _lanewise(emit, left, right, then, otherwise)
+    return lanewise(emit, left, right, then, otherwise)
 
 
 @intrinsic
@@ -189,7 +121,7 @@ def exponent(_: Any, value: Any) -> Any:
         whole = builder.or_(biased, builder.bitcast(_FLOATS([_WHOLE] * LANES), _BITS))
         return builder.fsub(builder.bitcast(whole, _FLOATS), _FLOATS([_WHOLE + _BIAS] * LANES))
 
-    return _lanewise(emit, value)
+    return lanewise(emit, value)
 
 
 @intrinsic
@@ -200,25 +132,25 @@ def power_of_two(_: Any, power: Any) -> Any:
         biased = builder.bitcast(builder.fadd(power, _FLOATS([_WHOLE + _BIAS] * LANES)), _BITS)
         return builder.bitcast(builder.shl(biased, _BITS([_MANTISSA_BITS] * LANES)), _FLOATS)
 
-    return _lanewise(emit, power)
+    return lanewise(emit, power)
 
 
 @inline
 def exp(value: Lanes) -> Lanes:
     """For values from -700 to 700."""
-    power = subtract(multiply_add(value, 1 / LOG_2, 1.5 * _WHOLE), 1.5 * _WHOLE)
+    power = multiply_add(value, 1 / LOG_2, 1.5 * _WHOLE) - 1.5 * _WHOLE
     rest = multiply_add(power, -LOG_2, value)
     total = spread(0.0)
     for coefficient in _EXP_SERIES:
         total = multiply_add(total, rest, coefficient)
-    return multiply(total, power_of_two(power))
+    return total * power_of_two(power)
 
 
 @inline
 def log1p(value: Lanes) -> Lanes:
     """For values from 0 to 1."""
-    ratio = divide(value, add(value, 2.0))
-    square, total = multiply(ratio, ratio), spread(0.0)
+    ratio = value / (value + 2.0)
+    square, total = ratio * ratio, spread(0.0)
     for coefficient in _ATANH_SERIES:
         total = multiply_add(total, square, coefficient)
-    return multiply(total, ratio)
+    return total * ratio

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmgene._jit import kernel
 from hmmgene.engines import position_lanes as lanes
-from hmmgene.engines.position_lanes import LANES, if_less, item
+from hmmgene.engines.position_lanes import if_less, item
 from hmmgene.engines.position_rings import FLOOR, Ring, Scaled, from_logs, to_logs
+from hmmgene.lanes import WIDTH as LANES
+from hmmgene.lanes import load, store
 
 Where = slice | NDArray[np.int64]  # positions, as an index into an array of observations
 
@@ -20,7 +22,10 @@ _MILD = -10.0  # log-likelihoods from here to 0 need no shift
 
 
 class Edges(NamedTuple):
-    """For each block of target states, the sources that reach any of them."""
+    """For each block of target states, the sources that reach any of them.
+
+    A model of one block lists every source.
+    """
 
     first: NDArray[np.int64]  # for each block, and one past the last
     source: NDArray[np.int64]
@@ -33,7 +38,7 @@ class Edges(NamedTuple):
         padded = np.full((states + -states % BLOCK, states), ring.zero)
         padded[:states] = arriving
         blocks = padded.reshape(-1, BLOCK, states)
-        block, source = np.nonzero((blocks > ring.zero).any(axis=1))
+        block, source = np.nonzero((blocks > ring.zero).any(axis=1) | (states <= BLOCK))
         first = np.searchsorted(block, np.arange(len(blocks) + 1))
         weak = isinstance(ring, Scaled) and bool(arriving.min() < _WEAK_EDGE)
         return cls(first, source.copy(), np.ascontiguousarray(blocks[block, :, source]), weak)
@@ -72,9 +77,15 @@ class Rows(NamedTuple):
     """Evidence as kernels read it: position i has row `codes[i]` of the flattened table."""
 
     table: NDArray[np.float64]
-    codes: NDArray[np.int32]
+    codes: NDArray[np.int64]
     states: int
     width: int  # an extra column holds the logarithm of what each row was divided by
+    unrolled: tuple[int, ...]  # one item a state if they are few, which compiles in their number
+
+    @classmethod
+    def of(cls, table: NDArray[np.float64], codes: NDArray[np.int64], states: int) -> "Rows":
+        unrolled = (0,) * states if 1 < states <= BLOCK else ()
+        return cls(table.ravel(), codes, states, table.shape[1], unrolled)
 
 
 class Lookup:
@@ -83,16 +94,15 @@ class Lookup:
     def __init__(self, log_table: ArrayLike, codes: Callable[[Where], NDArray[Any]]) -> None:
         self._logs = np.array(log_table, np.float64, order="C")
         self._codes = codes
-        self._tables: dict[type, tuple[NDArray[np.float64], int]] = {}
+        self._tables: dict[type, NDArray[np.float64]] = {}
 
     def rows(self, ring: Ring, where: Where) -> Rows:
-        codes = np.require(self._codes(where), np.int32, "CW")
-        if codes.view(np.uint32).max() >= len(self._logs):
+        codes = np.require(self._codes(where), np.int64, "CW")
+        if codes.view(np.uint64).max() >= len(self._logs):
             raise ValueError("a code has no row in the table")
         if type(ring) not in self._tables:
             self._tables[type(ring)] = _table(ring, self._logs)
-        table, width = self._tables[type(ring)]
-        return Rows(table, codes, self._logs.shape[1], width)
+        return Rows.of(self._tables[type(ring)], codes, self._logs.shape[1])
 
 
 class Computed:
@@ -103,19 +113,19 @@ class Computed:
 
     def rows(self, ring: Ring, where: Where) -> Rows:
         logs = np.require(self._log_likelihoods(where), np.float64, "CW")
-        table, width = _table(ring, logs)
-        return Rows(table, np.arange(len(logs), dtype=np.int32), logs.shape[1], width)
+        return Rows.of(_table(ring, logs), np.arange(len(logs)), logs.shape[1])
 
 
 Evidence = Lookup | Computed
 
 
-def _table(ring: Ring, logs: NDArray[np.float64]) -> tuple[NDArray[np.float64], int]:
+def _table(ring: Ring, logs: NDArray[np.float64]) -> NDArray[np.float64]:
     count, states = logs.shape
     if not isinstance(ring, Scaled):
-        return logs.ravel(), states
+        return logs
     table = np.empty(count * (states + 1) + LANES)
-    return table, _exponentiate(logs, table, np.empty(count))
+    width = _exponentiate(logs, table, np.empty(count))
+    return table[: count * width].reshape(count, width)
 
 
 @kernel
@@ -138,9 +148,9 @@ def _exponentiate(
         for state in range(states):
             table[np.uint64(row * width + state)] = item(logs, row * states + state) - shift
     for index in range((count * width + LANES - 1) // LANES):
-        value = lanes.load(table, index)
-        raised = lanes.exp(if_less(_LOG_FLOOR, value, value, _LOG_FLOOR))
-        lanes.store(table, index, if_less(-np.inf, value, raised, 0.0))
+        value = load(table, index)
+        raised = lanes.exp(max(value, _LOG_FLOOR))
+        store(table, index, if_less(-np.inf, value, raised, 0.0))
     for row in range(0 if mild else count):
         table[np.uint64(row * width + states)] = shifts[row]
     return width

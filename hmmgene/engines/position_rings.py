@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from hmmgene._jit import inline
 from hmmgene.engines import position_lanes as lanes
-from hmmgene.engines.position_lanes import Lanes, if_less
+from hmmgene.engines.position_lanes import if_less
+from hmmgene.lanes import Lanes
 
 # Scaled inputs that are not zero are raised to FLOOR, so that no product of three underflows
 # and zero always means impossible. While no message falls below SAFE, that changes no result.
@@ -71,32 +72,31 @@ def is_best(_: Any, ring: Any) -> Any:
 
 @inline
 def times(ring: Ring, left: Lanes, right: Lanes) -> Lanes:
-    return lanes.multiply(left, right) if is_scaled(ring) else lanes.add(left, right)
+    return left * right if is_scaled(ring) else left + right
 
 
 @inline
 def plus(ring: Ring, left: Lanes, right: Lanes) -> Lanes:
     if is_scaled(ring):
-        return lanes.add(left, right)
-    high = if_less(right, left, left, right)
+        return left + right
+    high = max(left, right)
     if is_best(ring):
         return high
-    gap = lanes.subtract(if_less(right, left, right, left), high)
-    gap = if_less(_LOG_NEGLIGIBLE, gap, gap, _LOG_NEGLIGIBLE)  # also replaces inf - inf
-    return lanes.add(high, lanes.log1p(lanes.exp(gap)))
+    gap = max(min(left, right) - high, _LOG_NEGLIGIBLE)  # in this order, it also replaces NaN
+    return high + lanes.log1p(lanes.exp(gap))
 
 
 @inline
 def plus_product(ring: Ring, total: Lanes, left: Lanes, right: Lanes) -> Lanes:
     if is_scaled(ring):
         return lanes.multiply_add(left, right, total)
-    return plus(ring, total, lanes.add(left, right))
+    return plus(ring, total, left + right)
 
 
 @inline
 def inverse(ring: Ring, value: Lanes) -> Lanes:
     """Zero has none, and gets one."""
-    exact = lanes.divide(1.0, value) if is_scaled(ring) else lanes.subtract(0.0, value)
+    exact = 1.0 / value if is_scaled(ring) else 0.0 - value
     return if_less(ring.zero, value, exact, ring.one)
 
 
@@ -106,5 +106,5 @@ def rescaling(ring: Ring, total: Lanes) -> tuple[Lanes, Lanes]:
     if not is_scaled(ring):
         factor = inverse(ring, total)
         return factor, factor
-    power = if_less(0.0, total, lanes.subtract(0.0, lanes.exponent(total)), 0.0)
-    return lanes.power_of_two(power), lanes.multiply(power, lanes.LOG_2)
+    power = if_less(0.0, total, 0.0 - lanes.exponent(total), 0.0)
+    return lanes.power_of_two(power), power * lanes.LOG_2

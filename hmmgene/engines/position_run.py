@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from hmmgene.engines import position_kernels as kernels
 from hmmgene.engines.position_chunks import CHUNK, Chunks, Indexes, Relay, blank_messages, jobs
 from hmmgene.engines.position_kernels import Floats, Messages, Spans
-from hmmgene.engines.position_lanes import LANES
 from hmmgene.engines.position_model import BLOCK, Chain, Evidence, Rows, Where
-from hmmgene.engines.position_rings import Ring, Scaled, to_logs
+from hmmgene.engines.position_rings import Ring, Scaled, from_logs, to_logs
+from hmmgene.lanes import WIDTH as LANES
 from hmmgene.parallel import ordered_map
 
 Visit = Callable[[slice, Floats, Any], Any]  # positions, their posterior, transition counts
@@ -36,11 +36,11 @@ def _part(messages: Messages, job: slice) -> Messages:
     return Messages(entering[job], last[job], leaving[job], log_total[job])
 
 
-def _shares(logs: Floats) -> Floats:
-    """The sum of all rows, each exponentiated and normalised; impossible rows add nothing."""
+def _shares(logs: Floats, row_weights: Floats) -> Floats:
+    """The weighted sum of all rows, each exponentiated and normalised."""
     top = logs.max(axis=1, keepdims=True)
     weights = np.exp(logs - np.where(top > -np.inf, top, 0.0))
-    return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1.0)).sum(axis=0)
+    return np.einsum("r,rc->c", row_weights / np.maximum(weights.sum(axis=1), 1.0), weights)
 
 
 class Run:
@@ -50,12 +50,23 @@ class Run:
         self.ring, self._chain, self._evidence, self._threads = ring, chain, evidence, threads
         self._weights, self._chunks = chain.weights(ring), Chunks(offsets)
         self._size = int(offsets[-1])
+        self._importance = np.ones(len(self._chunks))
+        self._ring_importance = self._importance * ring.one
         self._forward = Relay(ring, self._chunks, 1, self._weights.start)
         self._sweep_forward, self._sweep_back = partial(self._sweep, 1), partial(self._sweep, -1)
 
     @cached_property
     def _backward(self) -> Relay:
         return Relay(self.ring, self._chunks, -1, np.full(self._chain.states, self.ring.one))
+
+    def weigh(self, weights: Floats) -> None:
+        """Multiply each sequence's posteriors and counts."""
+        self._importance = weights[self._chunks.sequence]
+        self._ring_importance = from_logs(self.ring, to_logs(Scaled(), self._importance))
+
+    def final(self) -> Floats:
+        """The logarithm of the filtered distribution at the very last position."""
+        return to_logs(self.ring, self._forward.messages.last[-1])
 
     def totals(self) -> Floats:
         chunks, totals = self._chunks, self._forward.messages.log_total
@@ -105,7 +116,15 @@ class Run:
             piece = np.empty((len(rows.codes), rows.states)) if out is None else out[span]
             used = np.full(edges.weight.size * LANES, self.ring.zero) if counts else _NOTHING
             messages = (_part(side, job) for side in sides)
-            inputs = self.ring, edges, reversed_edges, rows, spans, *messages
+            inputs = (
+                self.ring,
+                edges,
+                reversed_edges,
+                rows,
+                spans,
+                *messages,
+                self._ring_importance[job],
+            )
             _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1)))
             return visit(span, piece, self._transition_counts(used) if counts else 0.0)
 
@@ -116,14 +135,16 @@ class Run:
         chain, ring = self._chain, self.ring
         before, after = self._forward.messages.last, self._backward.messages.last
         follows = np.diff(self._chunks.sequence, prepend=-1) == 0
-        starts = _shares(chain.log_start + to_logs(ring, after[~follows]))
+        starts = _shares(
+            chain.log_start + to_logs(ring, after[~follows]), self._importance[~follows]
+        )
         crossing = np.zeros_like(chain.log_transitions)
         source, target = np.nonzero(chain.log_transitions > -np.inf)
         later = np.flatnonzero(follows)
         for job in jobs(np.full(len(later), len(source)), _CELLS_PER_JOB // LANES):
             left, right = to_logs(ring, before[later[job] - 1]), to_logs(ring, after[later[job]])
             joint = left[:, source] + chain.log_transitions[source, target] + right[:, target]
-            crossing[source, target] += _shares(joint)
+            crossing[source, target] += _shares(joint, self._importance[later[job]])
         return starts, crossing
 
     def trace(self, draws: Floats | None) -> NDArray[np.int64]:
