@@ -1,6 +1,6 @@
 """What annotators find. Coordinates are 0-based and half-open, on the forward strand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -107,6 +107,14 @@ class Track(NamedTuple):
 TRACK_STEPS = 100  # annotators round tracks to 1 / TRACK_STEPS, which makes the runs long
 
 
+class TrackPiece(NamedTuple):
+    """Every track from `start` to `end` of `Contigs.bases`, in the coordinates of the batch."""
+
+    start: int
+    end: int
+    tracks: dict[str, Track]
+
+
 @dataclass
 class Annotation:
     """An annotator's result for one batch of contigs."""
@@ -114,6 +122,12 @@ class Annotation:
     contigs: Contigs
     features: Sequence[Feature]  # in the order of the contigs, then by start
     tracks: dict[str, Track]  # keyed by the file's infix: "coding.forward", "cpg", a state
+    # In place of `tracks` that would not fit in memory: consecutive pieces, made on demand.
+    track_pieces: Iterable[TrackPiece] = ()
+
+    def pieces(self) -> Iterable[TrackPiece]:
+        """The tracks, whichever way they were given."""
+        return self.track_pieces or [TrackPiece(0, len(self.contigs.bases), self.tracks)]
 
 
 class Annotator(Protocol):

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import IO, Any
 from hmmgene.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_STREAMS = re.compile(r"/dev/(stdout$|stderr$|fd/)|/proc/[^/]+/fd/")
 
 
 @contextlib.contextmanager
@@ -52,7 +55,9 @@ def atomic_open(
     target = Path(path)
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": "\n"}
     with contextlib.ExitStack() as stack:
-        if not (target.is_char_device() or target.is_fifo()):
+        if _STREAMS.match(os.path.abspath(target)) or target.is_char_device() or target.is_fifo():
+            mode = mode.replace("w", "a")  # the shell may have opened a file with >>
+        else:
             sources = list(inputs)
             check_replaceable([target], sources)
             target = target.resolve() if target.is_symlink() else target

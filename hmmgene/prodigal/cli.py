@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hmmgene._version import __version__
-from hmmgene.cli import _Parser as Parser
-from hmmgene.cli import run_command, tune_process
+from hmmgene.cli import Parser, run_command, tune_process
 
 # Callers take the second word of the second line as the level of compatibility.
 VERSION_TEXT = f"\nProdigal V2.6.3: compatible interface of hmmgene {__version__}\n\n"

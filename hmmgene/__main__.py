@@ -1,0 +1,5 @@
+"""`python -m hmmgene`."""
+
+from hmmgene.cli import main
+
+raise SystemExit(main())
