@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Collection, Iterator
+from sys import intern
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -89,13 +90,13 @@ class GffRows:
             raise InputError(self.path, f"strand {strand[:40]!r} is not +, - or .", line)
         if phase not in _PHASES:
             raise InputError(self.path, f"phase {phase[:40]!r} is not 0, 1, 2 or .", line)
-        contig, attributes = unquote(contig), _cell(attributes)
+        contig, attributes = unquote(contig), _cell(attributes).replace("\u00a0", " ")
         if "Is_circular=true" in attributes and start == 1:
             self.circular.add(contig)
             self.lengths[contig] = end
         value = None if score == "." else self._score(score, line)
         return GffRow(
-            contig, source, kind, start - 1, end, value,
+            intern(contig), intern(source), intern(kind), start - 1, end, value,
             _STRANDS[strand], _PHASES[phase], attributes, line,
         )  # fmt: skip
 
@@ -109,9 +110,7 @@ class GffRows:
 def _cell(text: str) -> str:
     """Without the padding and the quotes that a spreadsheet adds."""
     text = text.strip()
-    if text.startswith('"') and text.endswith('"'):
-        return text[1:-1].replace('""', '"')
-    return text
+    return text[1:-1].replace('""', '"') if text[:1] == '"' == text[-1] else text
 
 
 @functools.cache
@@ -123,7 +122,7 @@ def _attribute_pattern(name: str) -> re.Pattern[str]:
 
 def raw_attribute(attributes: str, name: str) -> str | None:
     """A value from column 9, as `name=value` or `name "value"`, still percent-encoded."""
-    match = _attribute_pattern(name).search(attributes)
+    match = name in attributes and _attribute_pattern(name).search(attributes)
     return match[match.lastindex or 0].strip() if match else None
 
 

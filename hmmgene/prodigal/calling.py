@@ -14,8 +14,9 @@ from typing import IO, Any
 import numpy as np
 
 from hmmgene.errors import UsageError
+from hmmgene.features import Annotator
 from hmmgene.io.atomic import atomic_open
-from hmmgene.io.sequences import open_sequences
+from hmmgene.io.sequences import Sequences, open_sequences
 from hmmgene.options import GeneOptions
 from hmmgene.prodigal import formats
 from hmmgene.settings import parse_options, parse_threads
@@ -41,14 +42,10 @@ def call_genes(arguments: argparse.Namespace) -> None:
         if stores_model:
             model_file = stack.enter_context(atomic_open(arguments.training, "wb"))
         sequences = open_sequences(arguments.input)
-        from hmmgene.prokaryote.annotator import prepare
-
-        annotator = prepare(sequences, options, threads)
+        annotator = _prepare(sequences, options, arguments.code is not None, threads)
         if stores_model:
             model_file.write(annotator.model_bytes())
         code = annotator.summary()["genetic_code"]
-        if options.model and arguments.code not in (None, "auto", str(code)) and code:
-            log.warning("%s: its genetic code, %s, replaces -g", arguments.training, code)
         run = formats.Run.of(sequences, arguments.procedure == "meta", code or DEFAULT_CODE)
         contig_count = gene_count = 0
         for contigs in sequences.batches() if outputs else ():
@@ -87,7 +84,23 @@ def _options(arguments: argparse.Namespace) -> GeneOptions:
             *(training, code),
         )
         return replace(options, code=code)
-    return replace(options, model=os.path.abspath(training), code=None)
+    return replace(options, model=os.path.abspath(training))
+
+
+def _prepare(
+    sequences: Sequences, options: GeneOptions, code_is_given: bool, threads: int
+) -> Annotator:
+    """A stored model's genetic code outranks -g, which some callers pass whatever the genome."""
+    from hmmgene.prokaryote.annotator import prepare
+
+    if options.model:
+        annotator = prepare(sequences, replace(options, code=None), threads)
+        code = annotator.summary()["genetic_code"]
+        if code and code_is_given and options.code not in (None, code):
+            log.warning("%s: its genetic code, %d, is used instead of -g", options.model, code)
+        if code or not code_is_given:
+            return annotator
+    return prepare(sequences, options, threads)
 
 
 def _foreign_code(path: Path) -> int | None:

@@ -1,7 +1,6 @@
 """The flags of Prodigal 2.6.3."""
 
 import functools
-import gc
 import re
 import sys
 from collections.abc import Sequence
@@ -36,10 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(finished.code or 0)
     from hmmgene.prodigal.calling import call_genes
 
-    status = run_command(lambda: call_genes(arguments), arguments.quiet)
-    if argv is None:
-        gc.freeze()
-    return status
+    return run_command(lambda: call_genes(arguments), arguments.quiet)
 
 
 def _parser() -> Parser:

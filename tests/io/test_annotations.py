@@ -220,6 +220,7 @@ def as_spreadsheet(text):
         lambda text: text.replace("\n", "  \n").rstrip().encode(),
         lambda text: text.replace("\t", "    ").encode(),
         lambda text: text.replace("\t", " \t ").encode(),
+        lambda text: text.replace(' "', '\u00a0"').encode(),
         as_spreadsheet,
     ],
 )
