@@ -8,8 +8,9 @@ import numpy as np
 from hmmgene.dna import Bases, reverse_complement
 from hmmgene.errors import InputError
 from hmmgene.genetic_codes import GeneticCode
-from hmmgene.io.annotations import CodingTranscript, GeneAnnotation
+from hmmgene.io.annotations import GeneAnnotation
 from hmmgene.io.intervals import require_shared_contigs
+from hmmgene.io.transcripts import CodingTranscript
 
 
 def transcripts_by_contig(

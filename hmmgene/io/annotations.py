@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -12,8 +12,10 @@ from hmmgene.errors import InputError
 from hmmgene.io.gff_rows import GffRow, GffRows, attribute, raw_attribute
 from hmmgene.io.intervals import Lines
 from hmmgene.io.text import FilePath
+from hmmgene.io.transcripts import Cds, CodingTranscript, joined_at_origin
 
 _CDS = {"CDS", "cds", "pseudogenic_CDS", "SO:0000316"}
+_MAX_SLIP = 9  # bases that two stretches of one coding sequence may share at a frameshift
 _IGNORED = frozenset(
     {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr"}
     | {"three_prime_utr", "5UTR", "3UTR", "biological_region", "match", "cDNA_match", "match_part"}
@@ -22,59 +24,6 @@ _BIOTYPE = re.compile(r'type(?:(?<=biotype)|(?<=gene_type)|(?<=transcript_type))
 _PSEUDO = re.compile(
     r'pseudo(?<![^; ]pseudo)(?:gene=|gene "|=(?i:true)| "true"|(?<! pseudo)(?=;|$))'
 )
-
-
-class Cds(NamedTuple):
-    """One stretch of a coding sequence."""
-
-    start: int
-    end: int
-    phase: int  # as in GFF3
-    score: float | None
-
-    def shifted(self, bases: int) -> "Cds":
-        return self._replace(start=self.start + bases, end=self.end + bases)
-
-
-@dataclass(slots=True)
-class CodingTranscript:
-    id: str
-    gene_id: str  # shared by isoforms; unique only within a contig
-    contig: str
-    strand: int  # 1 or -1
-    exons: tuple[Cds, ...]  # left to right; past the contig's length beyond the origin
-    score: float | None = None  # of the transcript's row, or else of its only CDS row
-    pseudo: bool = False
-    partial_left: bool = False
-    partial_right: bool = False
-    biotype: str | None = None  # such as protein_coding or nonsense_mediated_decay
-    attributes: str = ""  # column 9 of the first CDS row
-    line: int = 0
-
-    @property
-    def start(self) -> int:
-        return self.exons[0].start
-
-    @property
-    def end(self) -> int:
-        return self.exons[-1].end
-
-    @property
-    def phase(self) -> int:
-        """The bases before the first whole codon."""
-        return self.exons[0 if self.strand == 1 else -1].phase
-
-    @property
-    def lacks_stop(self) -> bool:
-        return self.partial_right if self.strand == 1 else self.partial_left
-
-    def one_codon_longer(self) -> "CodingTranscript":
-        """With the stop codon that some files leave out."""
-        if self.strand == 1:
-            exons = (*self.exons[:-1], self.exons[-1]._replace(end=self.end + 3))
-            return replace(self, exons=exons, partial_right=False)
-        exons = (self.exons[0]._replace(start=self.start - 3), *self.exons[1:])
-        return replace(self, exons=exons, partial_left=False)
 
 
 class Locus(NamedTuple):
@@ -134,8 +83,9 @@ class _Collector:
     def __init__(self, rows: GffRows) -> None:
         self.rows = rows
         self.coding: dict[_Key, list[GffRow]] = defaultdict(list)
+        self.starts: dict[_Key, list[Cds]] = defaultdict(list)
         self.stops: dict[_Key, list[Cds]] = defaultdict(list)
-        self.started: set[_Key] = set()
+        self.codons = {"start_codon": self.starts, "stop_codon": self.stops}
         self.marked: set[tuple[str, str]] = set()  # sources that write start or stop codon rows
         self.parents: dict[tuple[str, str], _Parent] = {}
 
@@ -146,13 +96,11 @@ class _Collector:
             for key in _keys(row):
                 group = self.coding[key]
                 group.append(_abridged(row) if group else row)
-        elif row.type == "start_codon":
-            self.marked.add((row.source, row.type))
-            self.started.update(_keys(row))
-        elif row.type == "stop_codon":
-            self.marked.add((row.source, row.type))
+        elif row.type in self.codons:
             for key in _keys(row):
-                self.stops[key].append(Cds(row.start, row.end, row.phase or 0, None))
+                self.codons[row.type][key].append(Cds(row.start, row.end, row.phase or 0, None))
+                if key.has_parent:
+                    self.marked.add((row.source, row.type))
         elif row.type.endswith(("gene", "RNA", "transcript", "gene_segment")):
             self._add_parent(row)
 
@@ -198,9 +146,9 @@ class _Collector:
             separate = len(by_id) > 1 or not self._is_mrna(key)
         else:  # some writers give every stretch of one coding sequence an id of its own
             spans = sorted((row.start, row.end) for row in rows)
-            overlap = any(left[1] > right[0] for left, right in pairwise(spans))
+            overlap = any(left[1] - right[0] > _MAX_SLIP for left, right in pairwise(spans))
             whole = not any(row.phase or (row.end - row.start) % 3 for row in rows)
-            separate = not self._is_mrna(key) and (overlap or whole or len(rows) == 1)
+            separate = overlap or (not self._is_mrna(key) and (whole or len(rows) == 1))
         return by_id if separate else {key.parent: rows}
 
     def _transcript(self, key: _Key, name: str, rows: list[GffRow]) -> CodingTranscript:
@@ -232,7 +180,7 @@ class _Collector:
 
     def _partial_ends(self, key: _Key, rows: list[GffRow]) -> tuple[bool, bool]:
         text, source = rows[0].attributes, rows[0].source
-        no_start = key not in self.started and (source, "start_codon") in self.marked
+        no_start = key not in self.starts and (source, "start_codon") in self.marked
         no_stop = key not in self.stops and (source, "stop_codon") in self.marked
         ends = no_start or "cds_start_NF" in text, no_stop or "cds_end_NF" in text
         left, right = ends[:: key.strand]
@@ -258,8 +206,9 @@ class _Collector:
 
 def _keys(row: GffRow) -> list[_Key]:
     text = row.attributes
-    if parents := raw_attribute(text, "Parent"):
-        return [_Key(row.contig, row.strand, None, name, True) for name in parents.split(",")]
+    if parents := (raw_attribute(text, "Parent") or "").strip(","):
+        names = filter(None, parents.split(","))
+        return [_Key(row.contig, row.strand, None, name, True) for name in names]
     gene_id = raw_attribute(text, "gene_id")
     if name := raw_attribute(text, "transcript_id") or gene_id:
         return [_Key(row.contig, row.strand, gene_id or name, name, True)]
@@ -279,14 +228,8 @@ def _abridged(row: GffRow) -> GffRow:
 def _exons(rows: list[GffRow], stops: list[Cds], strand: int) -> tuple[Cds, ...]:
     unique = {(row.start, row.end): row for row in rows}
     exons = [Cds(*span, row.phase or 0, row.score) for span, row in sorted(unique.items())]
-    for stop in stops:
-        for index, exon in enumerate(exons):
-            if stop.start <= exon.end and exon.start <= stop.end:
-                start, end = min(exon.start, stop.start), max(exon.end, stop.end)
-                exons[index] = Cds(start, end, exon.phase, exon.score)
-                break
-        else:  # an intron lies before or inside the stop codon
-            exons = sorted([*exons, stop], key=lambda exon: exon.start)
+    if stops:
+        exons = _with_stops(exons, stops)
     if len(exons) > 1 and any(row.phase is None for row in rows):
         phase, ordered = exons[::strand][0].phase, []
         for exon in exons[::strand]:
@@ -296,16 +239,15 @@ def _exons(rows: list[GffRow], stops: list[Cds], strand: int) -> tuple[Cds, ...]
     return tuple(exons)
 
 
-def joined_at_origin(transcript: CodingTranscript, length: int) -> CodingTranscript:
-    """A gene that was written in two parts, one at each end of its contig, made continuous."""
-    exons = transcript.exons
-    if len(exons) < 2 or transcript.start != 0 or transcript.end != length:
-        return transcript
-    if transcript.partial_left and transcript.partial_right:
-        return transcript
-    cut = max(range(1, len(exons)), key=lambda index: exons[index].start - exons[index - 1].end)
-    before = exons[cut:]
-    after = [exon.shifted(length) for exon in exons[:cut]]
-    leading = before[-1] if transcript.strand == 1 else after[0]
-    joined = leading._replace(start=before[-1].start, end=after[0].end)
-    return replace(transcript, exons=(*before[:-1], joined, *after[1:]))
+def _with_stops(exons: list[Cds], stops: list[Cds]) -> list[Cds]:
+    """A piece of a stop codon joins the exon that it touches. Beyond an intron it is an exon."""
+    merged: list[Cds] = []
+    is_stop = set(stops) - set(exons)
+    for piece in sorted({*exons, *stops}, key=lambda piece: (piece[:2], piece in is_stop)):
+        last = merged[-1] if merged else None
+        if last and piece.start <= last.end and (piece in is_stop or last in is_stop):
+            exon = last if piece in is_stop else piece
+            merged[-1] = exon._replace(start=last.start, end=max(last.end, piece.end))
+        else:
+            merged.append(piece)
+    return merged

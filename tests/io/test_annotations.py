@@ -7,7 +7,8 @@ from hmmgene.dna import decode, encode, reverse_complement
 from hmmgene.errors import InputError
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.annotated_bases import coding_bases, transcripts_by_contig, with_stop_codon
-from hmmgene.io.annotations import Cds, CodingTranscript, read_annotation
+from hmmgene.io.annotations import read_annotation
+from hmmgene.io.transcripts import Cds, CodingTranscript
 
 
 def tabbed(text):
@@ -150,6 +151,14 @@ def test_repeated_ids_on_other_contigs_or_genes_stay_apart(read):
         d CDS 61 90 . + 0 .
     """)
     assert [len(t.exons) for t in annotation.transcripts] == [1] * 6
+
+
+def test_cds_rows_cut_out_of_a_file_read_as_in_the_whole(read):
+    whole = (
+        "c gene 1 90 . + . ID=g\nc CDS 1 90 . + 0 ID=a;Parent=g\nc CDS 31 90 . + 0 ID=b;Parent=g,"
+    )
+    cut = whole.split("\n", 1)[1]
+    assert spans(read(cut)) == spans(read(whole)) == {"a": [(0, 90)], "b": [(30, 90)]}
 
 
 def test_prodigal_and_prokka(read):
