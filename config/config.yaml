@@ -1,0 +1,13 @@
+# A sample sheet, or a folder of FASTA files. config/README.md lists every key and column.
+samples: config/samples.tsv
+
+# Any optional column of the sheet can be given here, as the default for all samples.
+# tasks: genes, cpg
+# mode: metagenome
+# outputs: gff3, proteins
+
+# Models to train once. A sample uses one by naming it in the column `model`.
+# models:
+#   my_species:
+#     fasta: genomes/type_strain.fna
+#     annotation: genomes/type_strain.gff3

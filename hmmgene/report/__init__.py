@@ -1,0 +1,1 @@
+"""Tables, the HTML report and plots of regions."""

@@ -1,0 +1,76 @@
+// The table of samples. Only one page of rows is in the document, so size does not slow it.
+
+const PAGE_ROWS = 25;
+const STATUS_ORDER = { failed: 0, outlier: 1, ok: 2 };
+const collator = new Intl.Collator("en", { numeric: true });
+
+function sampleTable(columns, samples, onSelect) {
+  const ranked = samples.toSorted((a, b) => STATUS_ORDER[a.status] - STATUS_ORDER[b.status]);
+  const headings = columns.map(heading);
+  let [sorted, shown, first, selected] = [ranked, ranked, 0, null];
+
+  function heading(column) {
+    const cell = element("th", { className: column.digits === null ? "" : "number" });
+    cell.append(element("button", { textContent: column.title }));
+    cell.onclick = () => sort(column, cell);
+    return cell;
+  }
+
+  function sort(column, cell) {
+    const sign = cell.ariaSort === "ascending" ? -1 : 1;
+    for (const other of headings) other.ariaSort = null;
+    cell.ariaSort = sign > 0 ? "ascending" : "descending";
+    const compare = column.digits === null ? collator.compare : (a, b) => a - b;
+    sorted = ranked.toSorted((a, b) => {
+      const [x, y] = [a[column.key], b[column.key]];
+      return x == null || y == null ? (x == null) - (y == null) : sign * compare(x, y);
+    });
+    filter();
+  }
+
+  function filter() {
+    const [text, status] = [byId("search").value.toLowerCase(), byId("status").value];
+    shown = sorted.filter((s) => s.sample.toLowerCase().includes(text) && s.status.includes(status));
+    draw(0);
+  }
+
+  function row(sample) {
+    const line = element("tr", { className: sample.status, tabIndex: 0 });
+    line.classList.toggle("selected", sample === selected);
+    line.onclick = () => select(sample);
+    line.onkeydown = (event) => event.key === "Enter" && select(sample);
+    for (const { key, digits } of columns) {
+      const cell = line.insertCell();
+      if (sample.error && key === "status") {
+        Object.assign(cell, { textContent: `failed: ${sample.error}`, colSpan: columns.length - 1 });
+        break;
+      }
+      cell.textContent = digits === null ? sample[key] : formatNumber(sample[key], digits);
+      cell.classList.toggle("number", digits !== null);
+      cell.classList.toggle("outlier", sample.outliers.includes(key));
+    }
+    return line;
+  }
+
+  function draw(from) {
+    first = from;
+    const page = shown.slice(first, first + PAGE_ROWS);
+    byId("samples").tBodies[0].replaceChildren(...page.map(row));
+    const [low, high, all] = [first + 1, first + page.length, shown.length].map((n) => formatNumber(n));
+    byId("range").textContent = page.length ? `${low} to ${high} of ${all}` : "No such sample";
+    byId("previous").disabled = first === 0;
+    byId("next").disabled = first + PAGE_ROWS >= shown.length;
+  }
+
+  function select(sample) {
+    selected = sample;
+    draw(first);
+    onSelect(sample);
+  }
+
+  byId("samples").tHead.insertRow().append(...headings);
+  byId("search").oninput = byId("status").onchange = filter;
+  byId("previous").onclick = () => draw(first - PAGE_ROWS);
+  byId("next").onclick = () => draw(first + PAGE_ROWS);
+  select(ranked.find((sample) => sample.excerpt) ?? ranked[0]);
+}

@@ -1,0 +1,1 @@
+"""The Snakemake workflow: reading samples, planning jobs and running them."""

@@ -1,0 +1,73 @@
+"""The workflow's configuration and the sample sheet's columns, checked against `schemas/`."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from jsonschema import Draft202012Validator
+
+from hmmgene.errors import UsageError
+from hmmgene.settings import unknown
+from hmmgene.tasks import TASKS
+from hmmgene.workflow.sheet import key_name
+
+TASK_COLUMNS = {
+    name: [field.name for field in fields(task.options) if not field.metadata.get("training")]
+    + ["reference", "outputs"]
+    for name, task in TASKS.items()
+}
+OPTIONAL_COLUMNS = sorted(
+    {"tasks", "threads"}
+    | {column for columns in TASK_COLUMNS.values() for column in columns}
+    | {f"{task}_{column}" for task, columns in TASK_COLUMNS.items() for column in columns}
+)
+
+
+class Config(NamedTuple):
+    samples: str
+    results: str
+    models: dict[str, dict[str, Any]]
+    batch_minutes: float
+    scatter_megabases: float | str
+    cluster_threads: int
+    defaults: dict[str, str]  # for the sheet's optional columns
+
+
+def read_config(given: Mapping[Any, Any]) -> Config:
+    """Defaults are filled in here, since Snakemake's own would be lost in a module."""
+    keys = schema("config").schema["properties"]
+    values = {key: rules["default"] for key, rules in keys.items() if "default" in rules}
+    for typed, value in given.items():
+        key = key_name(str(typed))
+        if key not in keys and key not in OPTIONAL_COLUMNS:
+            raise UsageError(unknown("key", str(typed), [*keys, *OPTIONAL_COLUMNS]))
+        if value not in (None, ""):
+            values[key] = value
+    check("config", values)
+    defaults = {key: _cell(key, values[key]) for key in OPTIONAL_COLUMNS if key in values}
+    return Config(**{key: values.get(key, defaults) for key in Config._fields})
+
+
+@functools.cache
+def schema(name: str) -> Any:
+    path = Path(__file__).parent / "schemas" / f"{name}.schema.yaml"
+    return Draft202012Validator(yaml.safe_load(path.read_text()))
+
+
+def check(name: str, values: Mapping[str, Any]) -> None:
+    """Raise the first breach of a schema, in the words of its descriptions."""
+    for error in schema(name).iter_errors(values):
+        if not error.path:
+            missing = next(key for key in error.validator_value if key not in values)
+            raise UsageError(f"no value for {missing}")
+        key = ".".join(map(str, error.path))
+        raise UsageError(f"{key} must be {error.schema['description']}, not {error.instance!r}")
+
+
+def _cell(key: str, value: Any) -> str:
+    if isinstance(value, Mapping):
+        raise UsageError(f"{key} must be a value or a list, not a mapping")
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

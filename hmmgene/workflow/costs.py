@@ -1,0 +1,60 @@
+"""Time and memory of a piece of work, from the size of its input.
+
+`python -m benchmarks workflow` prints these estimates beside what the work really takes.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hmmgene.workflow.work import Work, stamp
+
+_BASES_PER_BYTE = {".gz": 3.5, ".bgz": 3.5, ".bz2": 3.7, ".xz": 4, ".zst": 3.7, ".2bit": 4}
+_LONGEST_CONTIG = 250  # megabases; memory follows the longest contig, which a size only bounds
+
+
+class Rates(NamedTuple):
+    seconds: float  # of CPU time, for any input
+    seconds_per_megabase: float
+    mb: float
+    mb_per_megabase: float
+
+
+_ANNOTATING = {
+    "prokaryote": Rates(0.1, 0.15, 300, 30),
+    "metagenome": Rates(0.3, 0.1, 400, 0.5),
+    "eukaryote": Rates(0.5, 0.5, 500, 7),
+    "cpg": Rates(0.05, 0.02, 250, 3),
+    "segment": Rates(0.05, 0.05, 250, 4),
+}
+_TRAINING = _ANNOTATING | {"eukaryote": Rates(120, 5, 1500, 7), "cpg": Rates(5, 0.2, 500, 5)}
+_EVALUATING = Rates(0.05, 0.02, 200, 2)
+_GATHERING = Rates(0.1, 0.02, 400, 2)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mb: float
+
+
+def megabases(paths: Iterable[str]) -> float:
+    sizes = ((stamp(path)[1], path[path.rfind(".") :].lower()) for path in paths)
+    return sum(size * _BASES_PER_BYTE.get(suffix, 1) for size, suffix in sizes) / 1e6
+
+
+def cost_of(work: Work) -> Cost:
+    size = megabases(work.sources)
+    mode = work.options.get("mode", work.task)
+    self_trains = mode == "eukaryote" and not work.options["model"]
+    if work.kind == "evaluate":
+        rates = _EVALUATING
+    elif work.kind == "annotate" and work.parts:
+        rates = _GATHERING
+    elif work.kind == "train" or (self_trains and work.kind != "part"):
+        rates = _TRAINING[mode]
+    else:
+        rates = _ANNOTATING[mode]
+    share = size / work.parts if work.kind == "part" else size
+    return Cost(
+        rates.seconds + rates.seconds_per_megabase * share,
+        rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG),
+    )

@@ -1,0 +1,16 @@
+# What a job needs with --software-deployment-method conda. hmmgene itself is not installed
+# here: each job runs the copy that holds these rules.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - biopython
+  - filelock
+  - numba=0.68
+  - platformdirs
+  - pip
+  - pip:
+      - igv-notebook>=0.6.2
+      - pybigtools>=0.3
+      - xopen[zstd]>=2.0
