@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hmmgene.engines.position_model import Chain, Computed, Evidence, Lookup, Where
+from hmmgene.engines.position_model import Chain, Computed, Evidence, Lookup, Where, for_kernel
 from hmmgene.engines.position_rings import Best, Logs, Scaled, to_logs
 from hmmgene.engines.position_run import Run, Underflow
 
-__all__ = ["Chain", "Computed", "Evidence", "Lookup", "Where"]
+__all__ = ["Chain", "Computed", "Evidence", "Lookup", "Trellis", "Where", "for_kernel"]
 
 Floats = NDArray[np.float64]
 Result = TypeVar("Result")
@@ -35,7 +35,7 @@ class Summary(NamedTuple):
 
 
 class Path(NamedTuple):
-    states: NDArray[np.int64]
+    states: NDArray[Any]
     scores: Floats  # for each sequence
 
 
@@ -135,10 +135,10 @@ class Trellis:
         """For posteriors in pieces that are final when they come, at the cost of two sweeps."""
         return Stream(self._summing(lambda run: run.settle(backward=True)))
 
-    def viterbi(self) -> Path:
+    def viterbi(self, dtype: DTypeLike = np.int64) -> Path:
         """The most probable paths, and their log-probabilities jointly with the evidence."""
         run = Run(Best(), *self._inputs)
-        return Path(run.trace(None), run.totals())
+        return Path(run.trace(None, dtype), run.totals())
 
     def sample(self, generator: np.random.Generator) -> Path:
         """One path for each sequence, drawn from the posterior, and the log-likelihoods."""
@@ -146,6 +146,6 @@ class Trellis:
 
         def task(run: Run) -> Path:
             shares = draws if isinstance(run.ring, Scaled) else np.log(draws)
-            return Path(run.trace(shares), run.totals())
+            return Path(run.trace(shares, np.int64), run.totals())
 
         return self._summing(task)

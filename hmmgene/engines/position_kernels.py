@@ -79,7 +79,8 @@ def _fill(array: Floats, value: float) -> None:
 
 @inline
 def _watch(least: Floats, index: int, value: Lanes) -> None:
-    store(least, index, min(if_less(0.0, value, value, 1.0), load(least, index)))
+    # Without the addition LLVM makes this a masked store, which some CPUs take very long over.
+    store(least, index, min(if_less(0.0, value, value, 1.0), load(least, index)) + 0.0)
 
 
 @inline

@@ -1,10 +1,11 @@
 """What the per-position engine runs on: a chain of states, and evidence for each position."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hmmgene._jit import kernel
 from hmmgene.engines import position_lanes as lanes
@@ -19,6 +20,12 @@ BLOCK = 4  # target states that share each load of a source state
 _LOG_FLOOR = float(np.log(FLOOR))
 _WEAK_EDGE = 1e-30  # if every edge is stronger, no state can fall far behind the others
 _MILD = -10.0  # log-likelihoods from here to 0 need no shift
+
+
+def for_kernel(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Contiguous and writable, since Numba would compile again for any other kind of array."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()
 
 
 class Edges(NamedTuple):
@@ -45,9 +52,8 @@ class Edges(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """A chain in one ring."""
+    """Transitions in one ring."""
 
-    start: NDArray[np.float64]
     arriving: NDArray[np.float64]  # [target, source]
     edges: Edges
     reversed_edges: Edges
@@ -56,20 +62,24 @@ class Weights(NamedTuple):
 class Chain:
     """Start and transition weights from 0 to 1. Rows need not sum to one; zeros cost nothing."""
 
-    def __init__(self, start: ArrayLike, transitions: ArrayLike, *, logs: bool = False) -> None:
+    def __init__(self, start: ArrayLike, transitions: ArrayLike) -> None:
         arrays = (np.array(values, np.float64) for values in (start, transitions))
-        self.log_start, self.log_transitions = (a if logs else to_logs(Scaled(), a) for a in arrays)
+        self.log_start, self.log_transitions = (to_logs(Scaled(), array) for array in arrays)
         self.states = len(self.log_start)
         if self.log_transitions.shape != (self.states, self.states):
             raise ValueError("transitions need one row and one column for each state")
         self._weights: dict[type, Weights] = {}
 
+    def starting(self, log_start: NDArray[np.float64]) -> "Chain":
+        other = copy.copy(self)
+        other.log_start = log_start
+        return other
+
     def weights(self, ring: Ring) -> Weights:
         if type(ring) not in self._weights:
             leaving = from_logs(ring, self.log_transitions)
             edges = Edges.of(ring, leaving.T), Edges.of(ring, leaving)
-            start = from_logs(ring, self.log_start)
-            self._weights[type(ring)] = Weights(start, leaving.T.copy(), *edges)
+            self._weights[type(ring)] = Weights(leaving.T.copy(), *edges)
         return self._weights[type(ring)]
 
 
@@ -96,8 +106,11 @@ class Lookup:
         self._codes = codes
         self._tables: dict[type, NDArray[np.float64]] = {}
 
+    def log_likelihoods(self, where: Where) -> NDArray[np.float64]:
+        return self._logs.take(self._codes(where), axis=0)
+
     def rows(self, ring: Ring, where: Where) -> Rows:
-        codes = np.require(self._codes(where), np.int64, "CW")
+        codes = for_kernel(self._codes(where), np.int64)
         if codes.view(np.uint64).max() >= len(self._logs):
             raise ValueError("a code has no row in the table")
         if type(ring) not in self._tables:
@@ -109,10 +122,10 @@ class Computed:
     """Evidence made on demand: `log_likelihoods(where)` has the shape (positions, states)."""
 
     def __init__(self, log_likelihoods: Callable[[Where], NDArray[Any]]) -> None:
-        self._log_likelihoods = log_likelihoods
+        self.log_likelihoods = log_likelihoods
 
     def rows(self, ring: Ring, where: Where) -> Rows:
-        logs = np.require(self._log_likelihoods(where), np.float64, "CW")
+        logs = for_kernel(self.log_likelihoods(where))
         return Rows.of(_table(ring, logs), np.arange(len(logs)), logs.shape[1])
 
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hmmgene.engines import position_kernels as kernels
 from hmmgene.engines.position_chunks import CHUNK, Chunks, Indexes, Relay, blank_messages, jobs
@@ -52,7 +52,7 @@ class Run:
         self._size = int(offsets[-1])
         self._importance = np.ones(len(self._chunks))
         self._ring_importance = self._importance * ring.one
-        self._forward = Relay(ring, self._chunks, 1, self._weights.start)
+        self._forward = Relay(ring, self._chunks, 1, from_logs(ring, chain.log_start))
         self._sweep_forward, self._sweep_back = partial(self._sweep, 1), partial(self._sweep, -1)
 
     @cached_property
@@ -107,7 +107,7 @@ class Run:
     def pieces(
         self, visit: Visit, look_ahead: bool = True, counts: bool = False, out: Floats | None = None
     ) -> Iterator[Any]:
-        chunks, (_, _, edges, reversed_edges) = self._chunks, self._weights
+        chunks, (_, edges, reversed_edges) = self._chunks, self._weights
         sides = self._forward.messages, self._backward.messages
 
         def run(job: slice) -> Any:
@@ -147,8 +147,8 @@ class Run:
             crossing[source, target] += _shares(joint, self._importance[later[job]])
         return starts, crossing
 
-    def trace(self, draws: Floats | None) -> NDArray[np.int64]:
-        path, forward, backward = np.empty(self._size, np.int64), self._forward, self._backward
+    def trace(self, draws: Floats | None, dtype: DTypeLike) -> NDArray[Any]:
+        path, forward, backward = np.empty(self._size, dtype), self._forward, self._backward
         weights = self._weights
 
         def carry(

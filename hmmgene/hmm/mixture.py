@@ -1,0 +1,116 @@
+"""Clustering whole sequences with a mixture of HMMs, after Smyth (1997)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmgene.hmm import checks, learning
+from hmmgene.hmm.checks import Floats, ImpossibleSequenceError, ModelError, Seed
+from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.data import Batch
+from hmmgene.hmm.learning import History, Rules
+from hmmgene.hmm.model import HMM
+
+_PROTOTYPES = 64  # sequences that get a model of their own; more would cost their square
+_SEEDING_ITERATIONS = 15
+
+
+class HMMMixture:
+    """Each sequence comes whole from one of `models`, which is chosen by `weights`."""
+
+    history: History | None = None
+
+    def __init__(self, weights: ArrayLike, models: Iterable[HMM]) -> None:
+        self.weights, self.models = checks.distributions("weights", weights, 1), tuple(models)
+        checks.require_shape("weights", self.weights, (len(self.models),), "to match the models")
+
+    @classmethod
+    def cluster(
+        cls,
+        template: HMM,
+        sequences: Iterable[Any],
+        clusters: int,
+        iterations: int = 100,
+        *,
+        pseudocount: float = 0.01,
+        seed: Seed = 0,
+    ) -> Self:
+        """Find clusters, each with a model of the template's size, family and zeros.
+
+        Sequences get a model each, and are grouped by how well they fit each other's. The
+        groups' models then start a fit of the whole mixture.
+        """
+        listed = list(sequences)
+        filled = [x for x in listed if len(x)]
+        if checks.whole_number("clusters", clusters, 1) > len(filled):
+            raise ModelError(f"{len(filled)} sequences cannot make {clusters} clusters")
+        size = min(len(filled), max(_PROTOTYPES, 4 * clusters))
+        chosen = [filled[i] for i in np.random.default_rng(seed).permutation(len(filled))[:size]]
+
+        def fit(group: list[Any]) -> HMM:
+            return template.fit(group, _SEEDING_ITERATIONS, pseudocount=max(pseudocount, 0.5))
+
+        fits = np.array([fit([x]).log_likelihoods(chosen, allow_impossible=True) for x in chosen])
+        loss = ((fits.diagonal() - fits) / list(map(len, chosen))).clip(0, 1e100)
+        groups = _merge_nearest(np.log1p(loss + loss.T), clusters)
+        first = cls([len(g) / size for g in groups], [fit([chosen[i] for i in g]) for g in groups])
+        return first.fit(listed, iterations, pseudocount=pseudocount)
+
+    def _batch(self, sequences: Iterable[Any]) -> Batch:
+        return Batch.of(self.models[0].emission, list(sequences))
+
+    def _weigh(self, sequences: Sequence[Any] | Batch) -> tuple[Floats, Floats]:
+        batch = sequences if isinstance(sequences, Batch) else self._batch(sequences)
+        joint = np.array([model.score_batch(batch) for model in self.models]).T
+        joint += checks.logarithm(self.weights)
+        totals = np.logaddexp.reduce(joint, axis=1)
+        if totals.min() == -np.inf:
+            raise ImpossibleSequenceError(
+                f"sequence {totals.argmin()} is impossible in any cluster"
+            )
+        return totals, np.exp(joint - totals[:, None])
+
+    def log_likelihoods(self, sequences: Sequence[Any]) -> Floats:
+        return self._weigh(sequences)[0]
+
+    def memberships(self, sequences: Sequence[Any]) -> Floats:
+        """(sequences, clusters): the probability that each sequence is from each model."""
+        return self._weigh(sequences)[1]
+
+    def assign(self, sequences: Sequence[Any]) -> Integers:
+        return np.asarray(self.memberships(sequences).argmax(axis=1))
+
+    def fit(self, sequences: Iterable[Any], iterations: int = 100, **options: Any) -> Self:
+        """Baum-Welch on the mixture, with `tolerance`, `pseudocount` and `frozen` as for an HMM."""
+        batch = self._batch(sequences)
+        rules = Rules.checked(
+            HMM.parts, self.models[0].emission, iterations, method="baum-welch", **options
+        )
+
+        def step(mixture: Self) -> tuple[float, Self]:
+            totals, shares = mixture._weigh(batch)
+            models = (
+                model.updated(model.count_batch(replace(batch, weights=share), rules), rules)
+                for model, share in zip(mixture.models, shares.T, strict=True)
+            )
+            return float(totals.sum()), type(self)(shares.mean(axis=0), models)
+
+        return learning.climb(self, step, rules)
+
+
+def _merge_nearest(distances: Floats, clusters: int) -> list[list[int]]:
+    """Agglomerative clustering by Ward's rule, which does not spend clusters on outliers."""
+    groups = {index: [index] for index in range(len(distances))}
+    costs, sizes = distances + np.diag(np.full(len(groups), np.inf)), np.ones(len(groups))
+    while len(groups) > clusters:
+        kept, gone = divmod(int(costs.argmin()), len(costs))
+        merged = (sizes + sizes[kept]) * costs[kept] + (sizes + sizes[gone]) * costs[gone]
+        merged -= sizes * costs[kept, gone]
+        sizes[kept] += sizes[gone]
+        costs[kept] = costs[:, kept] = merged / (sizes + sizes[kept])
+        costs[gone] = costs[:, gone] = np.inf
+        groups[kept] += groups.pop(gone)
+    return list(groups.values())
