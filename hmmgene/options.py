@@ -9,6 +9,10 @@ def option(default: Any, help: str) -> Any:
     return field(default=default, metadata={"help": help})
 
 
+def training_option(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help, "training": True})
+
+
 @dataclass(frozen=True)
 class GeneOptions:
     mode: Literal["prokaryote", "metagenome", "eukaryote"] = option(
@@ -41,3 +45,14 @@ class CpgOptions:
 @dataclass(frozen=True)
 class SegmentOptions:
     model: str | None = option(None, "a model file, or the name of an example model")
+    decoding: Literal["posterior", "viterbi"] = option(
+        "posterior", "each base's most probable label, or the most probable path"
+    )
+    states: int | None = training_option(
+        None,
+        "hidden states (default: 2), or with an annotation, states for each label (default: 1)",
+    )
+    order: int | None = training_option(None, "earlier bases that a base depends on (default: 2)")
+    iterations: int = training_option(100, "most rounds of Baum-Welch")
+    restarts: int = training_option(0, "further random starting points")
+    seed: int = training_option(0, "for the random starting points")
