@@ -21,7 +21,7 @@ from hmmgene.features import Annotation
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import CpgOptions
 
-_NAMES = {"stored": STORED, "adapted": f"{STORED}, adapted"}
+_NAMES = {"stored": STORED, "assumed": STORED, "adapted": f"{STORED}, adapted"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class IslandFinder:
         return self.model.to_bytes()
 
     def summary(self) -> dict[str, Any]:
-        limits = {"threshold": self.threshold, "least_obs_exp": self.model.least_ratio}
+        limits = {"threshold": self.threshold, "least_observed_expected": self.model.least_ratio}
         return self.record | limits | {"genetic_code": None}
 
 
@@ -66,21 +66,22 @@ def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> IslandFi
     log = logging.getLogger("hmmgene")
     if given is not None:
         model, name = given, options.model
-        if name == STORED and method != "stored":
+        if name == STORED and _NAMES.get(method) != STORED:
             log.warning("%s: using the %s model as asked, though %s", sequences.name, name, reason)
         reason = "named by the user"
     else:
         model, name = _build(method, batches, composition, threads), _NAMES.get(method, method)
         if not model.has_islands:
-            advice = "`hmmgene train --mode cpg` can model its CpG-rich regions"
-            advice = advice if method == "none" else "no CpG-rich regions stand out"
+            reason += "" if method == "none" else ", and no CpG-rich regions stand out"
+            advice = "to call CpG-rich regions anyway, give a model from `hmmgene train --mode cpg`"
             log.warning("%s: %s, so no islands are called; %s", sequences.name, reason, advice)
         elif method != "stored":
             log.warning("%s: %s; the model is %s", sequences.name, reason, name)
+    is_depleted = composition.background_ratio < choice.UNDEPLETED
     record = {
         "model": name,
         "model_reason": reason,
-        "cpg_depleted": composition.background_ratio < choice.UNDEPLETED,
+        "cpg_depleted": None if method == "assumed" else is_depleted,
         "composition": composition.as_json(),
     }
     return IslandFinder(model, options, record)
@@ -96,8 +97,7 @@ def _build(method: str, batches: list[Contigs], found: Composition, threads: int
     if method == "none":
         return stored.replace(has_islands=False)
     if method == "adapted":
-        flanks = find_steps(spread_sample(batches, SAMPLE_BASES), threads).flanks
-        repeats, _ = find_repeats(flanks, for_itself=True)
+        repeats, _ = find_repeats(find_steps(spread_sample(batches, SAMPLE_BASES), threads))
         return stored.replace(repeats=repeats, least_ratio=choice.least_ratio(found))
     if method == "self-trained":
         from hmmgene.cpg.training import self_train

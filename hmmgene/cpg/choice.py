@@ -2,44 +2,49 @@
 
 from typing import Literal, NamedTuple
 
+from hmmgene.cpg import classical
 from hmmgene.cpg.composition import Composition
 
 LEAST_TRAINING_BASES = 1_000_000
 UNDEPLETED = 0.62  # a background ratio from here on leaves islands nothing to stand out from
 
 _HUMAN_DEPLETION = 0.33
-_HUMAN_GC = 0.33, 0.65
+_HUMAN_GC = 0.3, 0.7
 _HUMAN_REPEAT_SHARE = 0.05
 _FRAGMENT = 20_000  # bases; a piece this short may be one island and its shores
 
 
 class Choice(NamedTuple):
-    method: Literal["stored", "adapted", "self-trained", "none"]
+    method: Literal["stored", "assumed", "adapted", "self-trained", "none"]
     reason: str
 
 
 def choose(found: Composition) -> Choice:
-    ratio = f"background CpG ratio {found.background_ratio:.2f}"
+    measured = f"background CpG ratio {found.background_ratio:.2f}, GC {found.gc:.0%}"
     is_depleted = found.background_ratio < UNDEPLETED
-    is_like_human = (
-        found.background_ratio <= _HUMAN_DEPLETION and _HUMAN_GC[0] <= found.gc <= _HUMAN_GC[1]
-    )
-    if is_depleted and found.human_repeats >= _HUMAN_REPEAT_SHARE:
-        return Choice("stored", f"CpG is depleted ({ratio}) and the repeats are like human ones")
-    if found.bases < LEAST_TRAINING_BASES and is_like_human:
-        return Choice("stored", f"CpG is as depleted as in human DNA ({ratio})")
-    if is_like_human:
+    is_short = found.bases < LEAST_TRAINING_BASES
+    has_human_gc = _HUMAN_GC[0] <= found.gc <= _HUMAN_GC[1]
+    # The shorter a human region is, the richer in CpG it can be.
+    leeway = 120 / max(found.bases, 1) ** 0.5
+    if found.human_repeats >= _HUMAN_REPEAT_SHARE and found.background_ratio < min(
+        _HUMAN_DEPLETION + leeway, UNDEPLETED
+    ):
+        return Choice("stored", f"CpG depletion and repeats are like human ones ({measured})")
+    if has_human_gc and found.background_ratio <= _HUMAN_DEPLETION:
+        if is_short:
+            return Choice("stored", f"CpG is depleted as in human DNA ({measured})")
         return Choice(
-            "adapted", f"CpG is as depleted as in human DNA ({ratio}), but repeats differ"
+            "adapted", f"CpG is depleted as in human DNA, but repeats differ ({measured})"
         )
     if found.contig_length <= _FRAGMENT and _could_be_from_a_mammal(found):
-        reason = "the sequences are too short to show depletion, and could be from a mammal"
-        return Choice("stored", reason)
+        reason = "the sequences are too short to show their genome's CpG depletion"
+        return Choice("assumed", f"{reason}, and could be from a mammal")
     if not is_depleted:
-        return Choice("none", f"the input has no CpG depletion ({ratio})")
-    unlike = f"the composition is unlike human DNA ({ratio}, GC {found.gc:.0%})"
-    if found.bases < LEAST_TRAINING_BASES:
-        return Choice("adapted", f"{unlike}, and the input is too short for self-training")
+        return Choice("none", f"the input has no CpG depletion ({measured})")
+    unlike = f"the composition is unlike human DNA ({measured})"
+    if is_short:
+        method: Literal["adapted", "none"] = "adapted" if has_human_gc else "none"
+        return Choice(method, f"{unlike}, and the input is too short for self-training")
     return Choice("self-trained", unlike)
 
 
@@ -52,4 +57,4 @@ def _could_be_from_a_mammal(found: Composition) -> bool:
 
 def least_ratio(found: Composition) -> float:
     """The CpG ratio that an island needs to count as enriched in this genome."""
-    return round(max(0.5, 1.4 * found.background_ratio), 2)
+    return round(max(classical.LEAST_RATIO, 1.4 * found.background_ratio), 2)

@@ -17,7 +17,7 @@ from hmmgene.engines.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Lin
 OUTSIDE, ISLAND = range(2)
 SHORTEST, LONGEST = 20, 600  # of the table of lengths; longer islands have a geometric tail
 
-_LEAST_LOG_ODDS = -4.2  # about 0.015: below it, a step is not worth decoding
+_LEAST_LOG_ODDS = -3.9  # about 0.02: below it, a step is not worth decoding
 
 
 class Heads(NamedTuple):
@@ -47,10 +47,10 @@ class Usage(NamedTuple):
 
 
 def screen(
-    left: Matrix, right: Matrix, lengths: NDArray[np.int32], heads: Heads
+    left: Matrix, right: Matrix, lengths: NDArray[np.int32], head: Matrix
 ) -> NDArray[np.int64]:
     """The rows of hidden units whose steps might lie in an island."""
-    log_odds = read_out(left, heads.screen) + read_out(right, heads.screen)
+    log_odds = read_out(left, head) + read_out(right, head)
     return np.flatnonzero((log_odds > _LEAST_LOG_ODDS) & (lengths > 0))
 
 

@@ -17,8 +17,8 @@ Indices = NDArray[np.int64]
 
 LEAST_CPGS = 7
 
-_CLASSICAL_PROBABILITY = 0.03
-_CLASSICAL_REPEAT_SHARE = 0.3
+_CLASSICAL_PROBABILITY = 0.5 / TRACK_STEPS  # enough to show in the track
+_CLASSICAL_REPEAT_SHARE = 0.2
 _TRIMMING = 0.05
 
 
@@ -124,7 +124,7 @@ def as_regions(
                 "length": length,
                 "cpg_count": cpgs,
                 "gc_percent": round(100 * gc, 1),
-                "obs_exp": round(ratio, 2),
+                "observed_expected": round(ratio, 2),
             },
         )
         for owner, number, start, length, cpgs, gc, ratio, chance in zip(
@@ -141,4 +141,5 @@ def as_track(steps: Steps, probability: Matrix) -> Track:
     bounds = steps.positions[changes] + 2 * (rises[changes] < 0)
     values = levels[changes[:-1]]
     shown = (values > 0) & (bounds[1:] > bounds[:-1])
-    return Track(bounds[:-1][shown], bounds[1:][shown], values[shown] / np.float32(TRACK_STEPS))
+    shares = np.divide(values[shown], TRACK_STEPS, dtype=np.float32)
+    return Track(bounds[:-1][shown], bounds[1:][shown], shares)

@@ -76,7 +76,7 @@ class IslandModel:
             span = range(start, min(start + _STEPS_PER_JOB, len(steps.positions)))
             context = read_context(steps, span, self._table, repeated, self.filler)
             left, right = self.layer.activate(context)
-            rows = screen(left, right, steps.lengths[span.start : span.stop], self.heads)
+            rows = screen(left, right, steps.lengths[span.start : span.stop], self.heads.screen)
             return score(rows + start, left[rows], right[rows], self.heads)
 
         probability = np.zeros(len(steps.positions), np.float32)
@@ -107,7 +107,8 @@ def load_model(name: str) -> IslandModel:
         }
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError
-        layer, heads = (part(*map(arrays.pop, part._fields)) for part in (Layer, Heads))
+        layer = Layer._make(map(arrays.pop, Layer._fields))
+        heads = Heads._make(map(arrays.pop, Heads._fields))
         return IslandModel(
             **arrays,
             layer=layer,

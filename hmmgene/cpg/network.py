@@ -18,7 +18,7 @@ Matrix = NDArray[np.float32]
 RINGS = (1, 4, 12, 36, 108)  # ring i holds the steps from RINGS[i] up to RINGS[i + 1] away
 DIFFERENCES = lanes.WIDTH * (len(RINGS) - 1)
 SUMS = DIFFERENCES + lanes.WIDTH  # the step itself comes first
-HIDDEN = 4 * lanes.WIDTH
+HIDDEN = 2 * lanes.WIDTH
 
 _LANE = np.arange(lanes.WIDTH)
 _AVERAGES = np.array([_LANE == LENGTH, (_LANE > LENGTH) & (_LANE < ACG), _LANE >= ACG], np.float32)
@@ -61,9 +61,8 @@ def read_context(
 def _averaged(total: lanes.Lanes, length: float, count: int, averages: Matrix) -> lanes.Lanes:
     """The log of the mean length, then tallies for each base, then tallies for each CpG."""
     bases = np.float32(length + _PRIOR_BASES)
-    scale = lanes.load(averages, 1) * lanes.spread(np.float32(1) / bases)
-    scale += lanes.load(averages, 2) * lanes.spread(1 / count)
-    return total * scale + lanes.load(averages, 0) * lanes.spread(np.log(bases / np.float32(count)))
+    scale = lanes.load(averages, 1) * (1 / bases) + lanes.load(averages, 2) * (1 / count)
+    return total * scale + lanes.load(averages, 0) * np.log(bases / np.float32(count))
 
 
 @inline
@@ -117,24 +116,27 @@ def product(rows: Matrix, weights: Matrix) -> Matrix:
 
 @kernel
 def _multiply(rows: Matrix, weights: Matrix, result: Matrix) -> None:
-    for row in range(len(rows)):
+    """Two rows at a time, so that four sums are in flight."""
+    for row in range(0, len(rows), 2):
+        other = min(row + 1, len(rows) - 1)
         a = b = c = d = lanes.spread(0)
         for column in range(rows.shape[1]):
-            value = lanes.spread(rows[row, column])
-            a += value * lanes.load(weights, 4 * column)
-            b += value * lanes.load(weights, 4 * column + 1)
-            c += value * lanes.load(weights, 4 * column + 2)
-            d += value * lanes.load(weights, 4 * column + 3)
-        for part, value in enumerate((a, b, c, d)):
-            lanes.store(result, 4 * row + part, value)
+            low, high = lanes.load(weights, 2 * column), lanes.load(weights, 2 * column + 1)
+            first = rows[np.uint64(row), column]
+            second = rows[np.uint64(other), column]
+            a, b, c, d = a + first * low, b + first * high, c + second * low, d + second * high
+        lanes.store(result, 2 * row, a)
+        lanes.store(result, 2 * row + 1, b)
+        lanes.store(result, 2 * other, c)
+        lanes.store(result, 2 * other + 1, d)
 
 
 @kernel
 def _rectify(even: Matrix, odd: Matrix, bias: Matrix) -> None:
     for part in range(even.size // lanes.WIDTH):
-        middle, skew = lanes.load(even, part) + lanes.load(bias, part & 3), lanes.load(odd, part)
-        lanes.store(even, part, max(middle + skew, lanes.spread(0)))
-        lanes.store(odd, part, max(middle - skew, lanes.spread(0)))
+        middle, skew = lanes.load(even, part) + lanes.load(bias, part & 1), lanes.load(odd, part)
+        lanes.store(even, part, max(middle + skew, 0))
+        lanes.store(odd, part, max(middle - skew, 0))
 
 
 def read_out(hidden: Matrix, weights: Matrix) -> Matrix:
@@ -147,7 +149,6 @@ def read_out(hidden: Matrix, weights: Matrix) -> Matrix:
 @kernel
 def _dot(hidden: Matrix, weights: Matrix, result: Matrix) -> None:
     for row in range(len(hidden)):
-        total = lanes.spread(0)
-        for part in range(4):
-            total += lanes.load(hidden, 4 * row + part) * lanes.load(weights, part)
+        total = lanes.load(hidden, 2 * row) * lanes.load(weights, 0)
+        total += lanes.load(hidden, 2 * row + 1) * lanes.load(weights, 1)
         result[row] = lanes.total(total) + weights[HIDDEN]

@@ -3,25 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.cpg.steps import NO_FLANK
+from hmmgene.cpg.steps import NO_FLANK, Steps
 
-_LEAST_COPIES = 2
+_LEAST_COPIES = 3
+_APART = 20_000  # closer copies count once: a tandem array says nothing about other places
 _LARGEST_SHARE = 0.35  # beyond this the input itself is redundant, as with several haplotypes
 _SLOT_BITS = 24
 
 
-def find_repeats(
-    flanks: NDArray[np.uint32], *, for_itself: bool = False
-) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
-    """The flanks of repeats, and for each CpG whether the others alone mark it as one.
-
-    A list that is meant `for_itself` asks for one more copy, since a CpG there counts too.
-    """
-    codes, index, copies = np.unique(flanks, return_inverse=True, return_counts=True)
-    copies[codes == NO_FLANK] = 0
-    usual = np.quantile(copies[index], 1 - _LARGEST_SHARE) if len(flanks) else 0
-    least = max(_LEAST_COPIES, 2 * int(usual))
-    return codes[copies >= least + for_itself], copies[index] > least
+def find_repeats(steps: Steps) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+    """The flanks of repeats, and for each CpG whether the other copies alone mark it as one."""
+    order = np.argsort(steps.flanks, kind="stable")
+    flanks, positions = steps.flanks[order].astype(np.int64), steps.positions[order]
+    is_first = np.diff(flanks, prepend=-1) > 0
+    is_copy = (is_first | (np.diff(positions, prepend=0) > _APART)) & (flanks != NO_FLANK)
+    family = np.cumsum(is_first) - 1
+    copies = np.empty(len(order))
+    copies[order] = np.bincount(family, is_copy)[family]
+    usual = np.quantile(copies, 1 - _LARGEST_SHARE) if len(copies) else 0
+    least = max(_LEAST_COPIES, 2 * usual)
+    return np.unique(steps.flanks[copies >= least]), copies > least
 
 
 class RepeatFilter:

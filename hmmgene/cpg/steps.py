@@ -4,7 +4,7 @@ A CpG is its own reverse complement, so both strands have the same steps. Every 
 whole number that is the same on both strands, which keeps mirrored results exactly equal.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,12 @@ def find_steps(contigs: Contigs, threads: int) -> Steps:
 
 
 @inline
+def _base(bases: Bases, index: int) -> Any:
+    """An unsigned index spares the test for a negative one."""
+    return np.int64(bases[np.uint64(index)])
+
+
+@inline
 def bisect(ascending: NDArray[np.int64], value: int) -> int:
     """The last entry that is at most `value`, or else the first."""
     low, high = 0, len(ascending)
@@ -90,8 +96,7 @@ def _describe_cpgs(
             continue
         left = right = mirrored_left = mirrored_right = seen = 0
         for offset in range(FLANK):
-            before = np.int64(bases[np.uint64(position - 1 - offset)])
-            after = np.int64(bases[np.uint64(position + 2 + offset)])
+            before, after = _base(bases, position - 1 - offset), _base(bases, position + 2 + offset)
             left, mirrored_right = left * 4 + before, mirrored_right * 4 + 3 - before
             right, mirrored_left = right * 4 + after, mirrored_left * 4 + 3 - after
             seen |= before | after
@@ -101,7 +106,7 @@ def _describe_cpgs(
         if count and previous >= offsets[contig] and position - previous <= LONGEST_STEP:
             unknown = 0
             for base in range(previous, position if has_unknown else previous):
-                unknown += bases[np.uint64(base)] == dna.UNKNOWN
+                unknown += _base(bases, base) == dna.UNKNOWN
             lengths[count - 1] = position - previous if unknown < ASSEMBLY_GAP else 0
         positions[count] = position
         count += 1
@@ -142,7 +147,7 @@ def _shift(word: int, base: int) -> int:
 def _word_before(bases: Bases, position: int) -> int:
     word = 0
     for index in range(position - WORD // 2 + 1, position + WORD // 2 + 1):
-        word = _shift(word, np.int64(bases[np.uint64(index)]))
+        word = _shift(word, _base(bases, index))
     return word
 
 
@@ -165,7 +170,7 @@ def tally(
         total, word = lanes.spread(0), _word_before(bases, steps.positions[step])
         start = steps.positions[step] + 1 + WORD // 2
         for index in range(start, start + steps.lengths[step]):
-            word = _shift(word, np.int64(bases[np.uint64(index)]))
+            word = _shift(word, _base(bases, index))
             total += lanes.load(table, min(word, WORDS))
         lanes.store(tallies, row, total)
         tallies[row, REPEAT] = repeated[step] + repeated[step + 1]
@@ -193,7 +198,7 @@ def sum_by_word(
         position = steps.positions[chosen[row]]
         word, start = _word_before(steps.bases, position), position + 1 + WORD // 2
         for index in range(start, start + steps.lengths[chosen[row]]):
-            word = _shift(word, np.int64(steps.bases[index]))
+            word = _shift(word, _base(steps.bases, index))
             for column in range(values.shape[1]):
                 sums[min(word, WORDS), column] += values[row, column]
 

@@ -140,7 +140,7 @@ def covered_share(steps: Steps, intervals: Intervals) -> Matrix:
 
 
 def _has_outside(steps: Steps, labels: Matrix) -> bool:
-    return np.count_nonzero((labels < 0.5) & (steps.lengths > 0)) >= _LEAST_OUTSIDE_STEPS
+    return int(np.sum((labels < 0.5) & (steps.lengths > 0))) >= _LEAST_OUTSIDE_STEPS
 
 
 def _composition(batches: list[Contigs]) -> Composition:

@@ -1,7 +1,8 @@
 """Labels without an annotation, from a generative HMM on the per-position engine.
 
 Each step emits one symbol: the number of CpGs that its length and local GC content would lead
-one to expect, that GC content, and whether it touches a repeat.
+one to expect, whether that GC content is high, and whether it starts in a repeat. Finer classes
+of GC content would draw the island state towards GC-rich sequence of any kind.
 """
 
 import numpy as np
@@ -14,20 +15,19 @@ from hmmgene.engines.position import Chain, Lookup, Trellis
 
 _ROUNDS = 8
 _EXPECTED_EDGES = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4.5, 7, 11])
-_GC_QUANTILES = (0.25, 0.5, 0.7, 0.85, 0.93)
-_ISLAND, _REPEAT = 0, 1
+_ISLAND = 0
+_LEAST_ENRICHMENT = 1.3  # of the island state over the background
 
 
 def guess_labels(steps: Steps, background_ratio: float, threads: int) -> Matrix:
-    """The posterior probability of the island state, for each step."""
+    """The posterior probability of the island state for each step, or 0 if it is not enriched."""
     tallies = tally_all(steps)
     usable = steps.lengths > 0
     gc = window_sums(tallies[:, STRONG], 4) / window_sums(tallies[:, LENGTH], 4)
     expected = steps.lengths * (gc / 2) ** 2
-    gc_edges = np.quantile(gc, _GC_QUANTILES)
-    repeated = find_repeats(steps.flanks)[1]
-    shape = len(_EXPECTED_EDGES) + 1, len(gc_edges) + 1, 2
-    parts = np.digitize(expected, _EXPECTED_EDGES), np.digitize(gc, gc_edges), repeated
+    repeated = find_repeats(steps)[1]
+    shape = len(_EXPECTED_EDGES) + 1, 2, 2
+    parts = np.digitize(expected, _EXPECTED_EDGES), gc > np.median(gc), repeated
     symbols = np.ravel_multi_index(parts, shape).astype(np.int32)
 
     emissions, transitions = _first_guess(background_ratio)
@@ -38,12 +38,13 @@ def guess_labels(steps: Steps, background_ratio: float, threads: int) -> Matrix:
         trellis = Trellis(chain, evidence, np.unique(steps.pieces), threads)
         summary = trellis.summarise(lambda _, part: part.copy(), counts=True)
         posterior = np.concatenate(summary.result)
-        emissions = 0.1 + np.column_stack(
-            [np.bincount(symbols, column, len(emissions)) for column in posterior.T]
-        )
+        for state, column in enumerate(posterior.T):
+            emissions[:, state] = 0.1 + np.bincount(symbols, column, len(emissions))
         transitions = summary.transition_counts + 0.1
         transitions /= transitions.sum(axis=1, keepdims=True)
-    return (posterior[:, _ISLAND] * usable).astype(np.float32)
+    labels = (posterior[:, _ISLAND] * usable).astype(np.float32)
+    stands_out = labels.sum() > _LEAST_ENRICHMENT * background_ratio * np.sum(labels * expected)
+    return labels if stands_out else np.zeros_like(labels)
 
 
 def _first_guess(background_ratio: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -51,7 +52,7 @@ def _first_guess(background_ratio: float) -> tuple[NDArray[np.float64], NDArray[
     island_ratio = max(0.9, 1.6 * background_ratio)
     between = (island_ratio * background_ratio) ** 0.5
     rates = [island_ratio, between, between, background_ratio, background_ratio]
-    gc_tilts = [0.7, 0.2, 0.4, 0.0, -1.0]
+    gc_rich_shares = [0.7, 0.55, 0.6, 0.5, 0.25]
     repeat_shares = [0.01, 0.6, 0.02, 0.02, 0.02]
     stays = np.array([0.985, 0.9, 0.95, 0.95, 0.95])
     edges = np.array([0, *_EXPECTED_EDGES, np.inf])
@@ -59,10 +60,10 @@ def _first_guess(background_ratio: float) -> tuple[NDArray[np.float64], NDArray[
         np.einsum(
             "i,j,k->ijk",
             -np.diff(np.exp(-max(rate, 0.01) * edges)),
-            np.exp(tilt * np.arange(len(_GC_QUANTILES) + 1)),
+            [1 - rich, rich],
             [1 - share, share],
         ).ravel()
-        for rate, tilt, share in zip(rates, gc_tilts, repeat_shares, strict=True)
+        for rate, rich, share in zip(rates, gc_rich_shares, repeat_shares, strict=True)
     ]
     arrivals = np.tile([0.02, 1, 1, 1, 1], (len(stays), 1)) * (1 - np.eye(len(stays)))
     moves = arrivals / arrivals.sum(axis=1, keepdims=True) * (1 - stays)[:, None]
