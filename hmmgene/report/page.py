@@ -22,6 +22,7 @@ EXCERPT_BASES = 3_000_000  # in all
 _EXCERPT_CONTIGS = 200
 _MARGIN = 1000
 
+_STATUSES = {"failed": "error", "outlier": "outliers", "warning": "warnings"}  # and their columns
 _PLOTS = {
     "genes.length": "Gene length (bases)",
     "genes.probability": "Probability of each gene",
@@ -34,7 +35,7 @@ _PLOTS = {
     "cpg.length": "Island length (bases)",
     "cpg.probability": "Probability of each island",
     "cpg.gc_percent": "GC content of islands (%)",
-    "cpg.obs_exp": "Observed / expected CpG of islands",
+    "cpg.observed_expected": "Observed / expected CpG of islands",
     "segment.length": "Segment length (bases)",
     "segment.probability": "Probability of each segment",
     "segment.state_bases": "Bases in each state",
@@ -51,8 +52,9 @@ def write_page(samples: Sequence[Sample], rows: Sequence[Row], path: Path) -> No
     entries = []
     for sample, row in zip(samples, rows, strict=True):
         entry = {key: row[key] for key in keys if key in row}
-        entry["status"] = "outlier" if row["outliers"] and not row["error"] else row["status"]
+        entry["status"] = next((word for word, key in _STATUSES.items() if row[key]), "ok")
         entries.append(entry | {"plots": _counts(sample, plots), "tracks": _tracks(sample)})
+    entries.sort(key=lambda entry: [*_STATUSES, "ok"].index(entry["status"]))
     _add_excerpts(entries, path.parent)
     data = {
         "columns": [{"key": c.key, "title": c.title, "digits": c.digits} for c in columns],
@@ -101,8 +103,7 @@ def _tracks(sample: Sample) -> dict[str, str]:
 
 def _add_excerpts(entries: list[dict[str, Any]], folder: Path) -> None:
     """For the samples at the top of the table."""
-    viewable = [entry for entry in entries if entry["tracks"]]
-    chosen = sorted(viewable, key=lambda entry: entry["status"] == "ok")[:EXCERPT_SAMPLES]
+    chosen = [entry for entry in entries if entry["tracks"]][:EXCERPT_SAMPLES]
     for entry in chosen:
         spans: dict[str, tuple[int, int]] = {}
         texts = {}
@@ -142,10 +143,10 @@ def _rows_within(gff3: Path, spans: dict[str, tuple[int, int]]) -> str:
         if line.startswith("##sequence-region"):
             if not unseen:
                 break
-            contig = unquote(line.split()[1])
-            unseen.discard(contig)
-            span = spans.get(contig)
-            rows += [line] if span else []
+            contig = line.split()[1]
+            unseen.discard(unquote(contig))
+            if span := spans.get(unquote(contig)):  # the view ends here, and not in a blank
+                rows.append(f"##sequence-region {contig} 1 {span[1]}")
         elif span and not line.startswith("#"):
             if int(line.split("\t", 4)[3]) <= span[1]:
                 rows.append(line)

@@ -45,7 +45,7 @@ class Project:
         self.name = quote(str(self._results), safe="")[-200:]
         self.runs = f".snakemake/hmmgene/{self.name}"
         self._read = functools.cache(lambda path: json.loads(Path(path).read_text()))
-        self._work_by_id = {work.id: work for work in self._works}
+        self._work_ids = {work.id for work in self._works}
         self._job_names: dict[str, str] = {}  # by the id of the work that the job does
 
     def command(self, _wildcards: Any) -> list[str]:
@@ -81,29 +81,28 @@ class Project:
         return self._read(f"{self.runs}/{wildcards.run}/{step}-{wildcards.job}.json")
 
     def producer(self, wildcards: Any) -> list[str]:
-        """The job behind one sample's file, and that job's own file, which is newer.
-
-        If this raises, Snakemake takes an existing file as it is.
-        """
-        run, name = self._run, self._job_names.get(self._work_behind(wildcards.file).id)
-        if name:
+        """The job behind one sample's file, and that job's own file, which is newer."""
+        run, work_id = self._run, self._work_behind(wildcards.file)
+        if name := self._job_names.get(work_id):
             return [local(f"{run}/{name}.done"), local(f"{run}/{name}.json")]
         targets = map(os.path.abspath, self._workflow.dag_settings.targets)
-        if os.path.abspath(self._results / wildcards.file) not in targets:
-            raise WorkflowError(f"no job of this run writes {wildcards.file}")
-        return []
+        if work_id and os.path.abspath(self._results / wildcards.file) in targets:
+            return []
+        # Given an input that nothing makes, Snakemake takes an existing file as it is.
+        return ["(no sample has this file)"]
 
     def receipt(self, wildcards: Any) -> str:
-        return receipt_path(self._results, self._work_behind(wildcards.file).id)
+        return receipt_path(self._results, self._work_behind(wildcards.file))
 
-    def _work_behind(self, file: str) -> Work:
+    def _work_behind(self, file: str) -> str:
+        """The id of the work that writes a file, or "" if none does."""
         for dot in reversed([index for index, letter in enumerate(file) if letter == "."]):
             stem, infix = file[:dot], file[dot + 1 :].partition(".")[0]
             task = _TASK_OF_INFIX.get(infix, "segment" if file.endswith(_TRACKS) else None)
             for work_id in (file.removesuffix(".json"), f"{stem}.{task}"):
-                if work_id in self._work_by_id:
-                    return self._work_by_id[work_id]
-        raise WorkflowError(f"{file} is not a result of any sample")
+                if work_id in self._work_ids:
+                    return work_id
+        return ""
 
     @functools.cached_property
     def _run(self) -> Path:

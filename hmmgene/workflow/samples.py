@@ -12,7 +12,6 @@ from typing import Any
 from hmmgene.errors import InputError, UsageError
 from hmmgene.settings import (
     as_json,
-    option_types,
     parse_options,
     parse_threads,
     split_list,
@@ -24,7 +23,7 @@ from hmmgene.workflow.sheet import Row, Sheet, key_name, read_sheet
 from hmmgene.workflow.work import Work, digest, model_file, stamp
 
 _FILE_OPTIONS = ("model", "mask", "hints")
-_BLANKS = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"}  # from R or pandas
+_BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}  # from R or pandas
 _NO_SIGN_OF_DNA = {"", "txt", "gz", "bgz", "bz2", "xz", "zst", "zstd"}
 _LONGEST_STEM = 200  # bytes; file names hold 255
 
@@ -34,8 +33,6 @@ log = logging.getLogger("hmmgene")
 def requested_work(config: Config, results: Path) -> list[Work]:
     """Models first, then the samples in order. Whether files can be read is left to the jobs."""
     models = {name: _training(name, values) for name, values in config.models.items()}
-    for task in _tasks(config.defaults):
-        _cells_for(task, [task], config.defaults)
     source = Path(config.samples).expanduser()
     works = list(models.values())
     first_places: dict[str, str] = {}
@@ -50,10 +47,21 @@ def requested_work(config: Config, results: Path) -> list[Work]:
             first_places[stem] = f"line {line}" if line else cells["fasta"]
             works += _sample_work(cells, config.defaults, models, results)
         except UsageError as error:
+            if str(error) == _fault_in_defaults(config.defaults):
+                raise
             raise InputError(source if line else cells["fasta"], str(error), line or None) from None
     if not first_places:
         raise InputError(source, "has no samples")
     return works
+
+
+def _fault_in_defaults(defaults: dict[str, str]) -> str | None:
+    """A row may mend it, as by adding the model that a task lacks, so it is not raised."""
+    try:
+        list(_sample_work({"sample": "", "fasta": ""}, defaults, {}, Path()))
+    except UsageError as error:
+        return str(error)
+    return None
 
 
 def _rows(source: Path, results: Path) -> list[Row]:
@@ -80,10 +88,10 @@ def _check_columns(path: Path, sheet: Sheet) -> None:
     unused = [column for column in OPTIONAL_COLUMNS if column not in sheet.columns]
     for column in sheet.columns:
         if column not in (*OPTIONAL_COLUMNS, "sample", "fasta"):
-            meant = difflib.get_close_matches(column, unused, 1, 0.75)
-            meant += [word for word in column.split("_") if word in unused]
+            meant = [word for word in column.split("_") if word in unused]
+            meant += difflib.get_close_matches(column, unused, 1, 0.75)
             if meant:
-                cause = f"unknown column {column!r}; did you mean {meant[0]!r}?"
+                cause = f"unknown column {column!r}; did you mean {meant[0]!r}? If not, rename it"
                 raise InputError(path, cause, sheet.header_line)
             log.warning("%s: ignoring the column %r, which is not an option", path, column)
 
@@ -93,7 +101,7 @@ def _tidy(cells: Mapping[str, str], folder: Path) -> dict[str, str]:
     for column, cell in cells.items():
         if column == "sample":
             tidy[column] = cell
-        elif cell not in _BLANKS:
+        elif cell.lower() not in _BLANKS:
             is_path = column.endswith(("fasta", "reference", *_FILE_OPTIONS))
             tidy[column] = _locate(cell, folder) if is_path else cell
     return tidy
@@ -182,7 +190,7 @@ def _training(name: str, given: Mapping[Any, Any]) -> Work:
     fasta, annotation = values.pop("fasta"), values.pop("annotation", None)
     sources = [os.path.expanduser(path) for path in ([fasta] if isinstance(fasta, str) else fasta)]
     annotation = annotation and os.path.expanduser(annotation)
-    known = ["annotation", *(key for task in TASKS.values() for key in option_types(task.options))]
+    known = ["annotation", *(key for task in TASKS.values() for key in vars(task.options()))]
     try:
         for key in values.keys() - known:
             raise UsageError(unknown("key", key, dict.fromkeys(known)))

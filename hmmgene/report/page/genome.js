@@ -1,6 +1,6 @@
 // Features and posterior tracks in igv.js, from the page's own excerpt or from the result files.
 
-const FIRST_FEATURES = 25; // in the opening view
+const OPENING = { features: 25, bases: 100000 }; // at most, in the first view
 const COLOURS = { forward: "#2b6cb0", reverse: "#c2500f", other: "#2f855a" };
 
 async function unpack(base64) {
@@ -33,7 +33,7 @@ async function browserSettings(sample, blobs, isExcerpt) {
       contigs ??= lengths;
       if (!opening.length) {
         const features = rows.filter((row) => row[0] === rows[0][0] && !row[8].includes("Parent="));
-        opening = features.slice(0, FIRST_FEATURES);
+        opening = features.slice(0, OPENING.features).filter((row) => row[3] - features[0][3] < OPENING.bases);
       }
       const url = new File([rows.map((row) => row.join("\t")).join("\n")], "features.gff3");
       const colour = name === "genes" ? { color: COLOURS.forward, altColor: COLOURS.reverse } : { color: COLOURS.other };

@@ -15,5 +15,9 @@ const count = (status) => formatNumber(samples.filter((sample) => sample.status 
 byId("totals").textContent =
   `Samples: ${formatNumber(samples.length)} · Failed: ${count("failed")} · Outliers: ${count("outlier")}`;
 
-const panels = [distributions(plots, samples), genomeView()];
+function warnings(sample) {
+  byId("warnings").textContent = sample.warnings && `Warning for ${sample.sample}: ${sample.warnings}`;
+}
+
+const panels = [warnings, distributions(plots, samples), genomeView()];
 sampleTable(columns, samples, (sample) => panels.forEach((show) => show(sample)));

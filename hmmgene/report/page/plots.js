@@ -61,7 +61,7 @@ function chart(plot, pooled, sample) {
     if (!plot.edges) {
       const transform = `translate(${x + slot / 2 + 4} ${floor + 10}) rotate(-35)`;
       svg.append(svgElement("text", { transform, "text-anchor": "end" }, label));
-    } else if (i % Math.ceil(keys.length / 7) === 0) {
+    } else if (plot.key.endsWith("length") ? i % 6 === 1 : i % 5 === 0) { // the round edges
       svg.append(svgElement("text", { x, y: floor + 14, "text-anchor": "middle" }, label));
     }
   });

@@ -1,13 +1,11 @@
 // The table of samples. Only one page of rows is in the document, so size does not slow it.
 
 const PAGE_ROWS = 25;
-const STATUS_ORDER = { failed: 0, outlier: 1, ok: 2 };
 const collator = new Intl.Collator("en", { numeric: true });
 
 function sampleTable(columns, samples, onSelect) {
-  const ranked = samples.toSorted((a, b) => STATUS_ORDER[a.status] - STATUS_ORDER[b.status]);
   const headings = columns.map(heading);
-  let [sorted, shown, first, selected] = [ranked, ranked, 0, null];
+  let [sorted, shown, first, selected] = [samples, samples, 0, null];
 
   function heading(column) {
     const cell = element("th", { className: column.digits === null ? "" : "number" });
@@ -21,7 +19,7 @@ function sampleTable(columns, samples, onSelect) {
     for (const other of headings) other.ariaSort = null;
     cell.ariaSort = sign > 0 ? "ascending" : "descending";
     const compare = column.digits === null ? collator.compare : (a, b) => a - b;
-    sorted = ranked.toSorted((a, b) => {
+    sorted = samples.toSorted((a, b) => {
       const [x, y] = [a[column.key], b[column.key]];
       return x == null || y == null ? (x == null) - (y == null) : sign * compare(x, y);
     });
@@ -72,5 +70,5 @@ function sampleTable(columns, samples, onSelect) {
   byId("search").oninput = byId("status").onchange = filter;
   byId("previous").onclick = () => draw(first - PAGE_ROWS);
   byId("next").onclick = () => draw(first + PAGE_ROWS);
-  select(ranked.find((sample) => sample.excerpt) ?? ranked[0]);
+  select(samples.find((sample) => sample.excerpt) ?? samples[0]);
 }
