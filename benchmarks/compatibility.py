@@ -75,22 +75,24 @@ def _time_drop_in(settings: Settings) -> None:
         genome = unpacked(archive, settings.work / "genome.fa")
         flags = ["-i", genome, "-p", procedure, "-m", "-f", "gff", "-a", "a.faa", "-d", "d.fna"]
         run([DROP_IN, *flags], cwd=settings.work)
-        commands = {program: [program, *flags] for program in programs}
+        commands: dict[str, Command] = {program: [program, *flags] for program in programs}
         rows += _timed(settings, f"{name}, -p {procedure}", commands)
     print_table("In Prodigal's place: GFF, proteins and genes, one thread", rows)
 
 
 def _time_evaluation(settings: Settings) -> None:
-    has_peer = installed("gffcompare")
+    has_peer = installed("gt")
     rows = []
-    for copies in COPIES:
+    for copies in COPIES if settings.full else COPIES[:1]:
         path = settings.work / "annotation.gff3"
         count = _write_annotation(settings.data / "data" / "eukaryote", path, copies)
         commands: dict[str, Command] = {
             "hmmgene": [*HMMGENE, "evaluate", path, "--reference", path]
         }
         if has_peer:
-            commands["gffcompare"] = ["gffcompare", "-T", "-r", path, path]
+            ordered = settings.work / "sorted.gff3"
+            run(["gt", "gff3", "-sort", "-tidy", path], stdout=ordered)
+            commands["gt eval, on sorted files"] = ["gt", "eval", ordered, ordered]
         rows += _timed(settings, f"{count:,} CDS rows in each file", commands)
     print_table("Evaluation", rows)
 
@@ -99,6 +101,7 @@ def _write_annotation(folder: Path, path: Path, copies: int) -> int:
     """Every reference, again and again under new names. Returns the number of CDS rows."""
     count = 0
     with open(path, "w") as output:
+        output.write("##gff-version 3\n")
         for number, archive in enumerate(sorted(folder.glob("*/*/reference.gff3.gz")) * copies):
             text = re.sub(r"(?m)^#.*\n", "", gzip.decompress(archive.read_bytes()).decode())
             output.write(re.sub(r"(?m)(^(?=.)|ID=|Parent=)", rf"\1n{number}_", text))

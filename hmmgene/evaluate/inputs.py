@@ -24,12 +24,12 @@ _SNIFFED_LINES = 1000
 class FeatureFile:
     def __init__(self, path: FilePath) -> None:
         self.path = path
-        self._lines = None if os.path.isfile(path) else list(read_lines(path))
+        self.lines = None if os.path.isfile(path) else list(read_lines(path))
         self.is_bed = self._looks_like_bed()
 
     def _looks_like_bed(self) -> bool:
         rows = 0
-        for _, text in read_lines(self.path) if self._lines is None else self._lines:
+        for _, text in read_lines(self.path) if self.lines is None else self.lines:
             if _SECOND_IS_NUMBER.match(text) and not text.startswith("#"):
                 return True
             if _GFF_ROW.match(text):
@@ -41,11 +41,11 @@ class FeatureFile:
 
     @functools.cached_property
     def _bed_rows(self) -> list[BedRow]:
-        return list(read_bed_rows(self.path, self._lines))
+        return list(read_bed_rows(self.path, self.lines))
 
     @functools.cached_property
     def _annotation(self) -> GeneAnnotation:
-        return read_annotation(self.path, self._lines)
+        return read_annotation(self.path, self.lines)
 
     @property
     def lengths(self) -> Mapping[str, int]:
@@ -114,7 +114,7 @@ class FeatureFile:
             for bed in self._bed_rows:
                 yield tuple(bed.extra[:1]), ScoredSpan(*bed[:3], _bed_probability(bed))
             return
-        rows = GffRows(self.path, lines=self._lines)
+        rows = GffRows(self.path, lines=self.lines)
         for row in rows:
             names = row.type, attribute(row.attributes, "Name")
             is_landmark = row.type in _WHOLE_CONTIG and row.start == 0

@@ -20,6 +20,7 @@ _IGNORED = frozenset(
     {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr"}
     | {"three_prime_utr", "5UTR", "3UTR", "biological_region", "match", "cDNA_match", "match_part"}
 )
+_BARE_NAME = re.compile(r'\w[^\s=;"]*')  # all that AUGUSTUS's GTF says of a gene or a transcript
 _BIOTYPE = re.compile(r'type(?:(?<=biotype)|(?<=gene_type)|(?<=transcript_type))[= ]"?([\w-]+)')
 _PSEUDO = re.compile(
     r'pseudo(?<![^; ]pseudo)(?:gene=|gene "|=(?i:true)| "true"|(?<! pseudo)(?=;|$))'
@@ -67,6 +68,7 @@ class _Parent(NamedTuple):
     score: float | None
     biotype: str | None
     pseudo: bool
+    line: int
 
 
 def read_annotation(path: FilePath, lines: Lines | None = None) -> GeneAnnotation:
@@ -88,16 +90,20 @@ class _Collector:
         self.codons = {"start_codon": self.starts, "stop_codon": self.stops}
         self.marked: set[tuple[str, str]] = set()  # sources that write start or stop codon rows
         self.parents: dict[tuple[str, str], _Parent] = {}
+        # Runs on parts of one contig, joined end to end, use the same ids for other genes.
+        self.renamed: dict[tuple[str, str], str] = {}
+        self.last_cds_line = 0
 
     def add(self, row: GffRow) -> None:
         if row.type in _CDS:
             if not row.strand:
                 raise InputError(self.rows.path, "a CDS needs a strand, + or -", row.line)
-            for key in _keys(row):
+            for key in self._keys(row):
                 group = self.coding[key]
                 group.append(_abridged(row) if group else row)
+            self.last_cds_line = row.line
         elif row.type in self.codons:
-            for key in _keys(row):
+            for key in self._keys(row):
                 self.codons[row.type][key].append(Cds(row.start, row.end, row.phase or 0, None))
                 if key.has_parent:
                     self.marked.add((row.source, row.type))
@@ -117,11 +123,32 @@ class _Collector:
         pseudo = "pseudogen" in f"{row.type} {biotype}" or bool(_PSEUDO.search(text))
         kind = "pseudogene" if pseudo else biotype or row.type
         locus = Locus(row.contig, row.start, row.end, row.strand, kind)
-        # AUGUSTUS's GTF gives a bare name. A transcript may be named as its gene is.
-        key = row.contig, name or text or f"line{row.line}"
-        if not (is_gene and key in self.parents):
-            parent = None if parent == name else parent
-            self.parents[key] = _Parent(locus, parent, is_gene, row.score, biotype, pseudo)
+        name = name or (text if _BARE_NAME.fullmatch(text) else f"line{row.line}")
+        parent = None if parent == name else parent and self._current(row.contig, parent)
+        earlier = self.parents.get((row.contig, name))
+        if earlier and earlier.is_gene == is_gene and earlier.locus != locus:
+            if earlier.line < self.last_cds_line:
+                self.renamed[row.contig, name] = f"{name}_line{row.line}"
+                name = self._current(row.contig, name)
+        elif earlier and is_gene:  # a transcript may be named as its gene is
+            return
+        described = _Parent(locus, parent, is_gene, row.score, biotype, pseudo, row.line)
+        self.parents[row.contig, name] = described
+
+    def _current(self, contig: str, name: str) -> str:
+        return self.renamed.get((contig, name), name)
+
+    def _keys(self, row: GffRow) -> list[_Key]:
+        contig, text = row.contig, row.attributes
+        if parents := (raw_attribute(text, "Parent") or "").strip(","):
+            names = [self._current(contig, name) for name in parents.split(",") if name]
+            return [_Key(contig, row.strand, None, name, True) for name in names]
+        gene_id = raw_attribute(text, "gene_id")
+        if name := raw_attribute(text, "transcript_id") or gene_id:
+            gene_id = self._current(contig, gene_id or name)
+            return [_Key(contig, row.strand, gene_id, self._current(contig, name), True)]
+        name = raw_attribute(text, "ID") or f"line{row.line}"
+        return [_Key(contig, row.strand, None, name, False)]
 
     def transcripts(self) -> Iterator[CodingTranscript]:
         # Prokka can name both the gene and its mRNA as parents of one CDS.
@@ -204,22 +231,9 @@ class _Collector:
         ]
 
 
-def _keys(row: GffRow) -> list[_Key]:
-    text = row.attributes
-    if parents := (raw_attribute(text, "Parent") or "").strip(","):
-        names = filter(None, parents.split(","))
-        return [_Key(row.contig, row.strand, None, name, True) for name in names]
-    gene_id = raw_attribute(text, "gene_id")
-    if name := raw_attribute(text, "transcript_id") or gene_id:
-        return [_Key(row.contig, row.strand, gene_id or name, name, True)]
-    return [
-        _Key(row.contig, row.strand, None, raw_attribute(text, "ID") or f"line{row.line}", False)
-    ]
-
-
 def _abridged(row: GffRow) -> GffRow:
     """Later rows repeat the first one's attributes, which would fill gigabytes for a mammal."""
-    if "_range=" in row.attributes:
+    if len(row.attributes) < 100 or "_range=" in row.attributes:
         return row
     name = raw_attribute(row.attributes, "ID")
     return GffRow(*row[:8], f"ID={name}" if name else "", row.line)

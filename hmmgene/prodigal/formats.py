@@ -27,9 +27,9 @@ class Run(NamedTuple):
     def of(cls, sequences: Sequences, is_meta: bool, code: int) -> Self:
         if is_meta:
             return cls(None, code)
-        counts = [(np.count_nonzero(_is_gc(c.bases)), len(c.bases)) for c in sequences.batches()]
-        gc_bases, bases = np.sum(counts, axis=0)
-        return cls(gc_bases / bases, code)
+        batches = ((_share(_is_gc(c.bases)), len(c.bases)) for c in sequences.batches())
+        shares, sizes = zip(*batches, strict=True)
+        return cls(float(np.average(shares, weights=sizes)), code)
 
 
 class ContigCalls(NamedTuple):

@@ -153,6 +153,19 @@ def test_repeated_ids_on_other_contigs_or_genes_stay_apart(read):
     assert [len(t.exons) for t in annotation.transcripts] == [1] * 6
 
 
+@pytest.mark.parametrize(
+    "names",
+    [("ID=g1", "ID=t1;Parent=g1", "Parent=t1"), ("g1", "t1", 'transcript_id "t1"; gene_id "g1";')],
+)
+def test_joined_runs_on_one_contig_keep_their_genes_apart(read, names):
+    rows = list(zip(["gene", "transcript", "CDS"], names, strict=True))
+    places = ["1 30", "101 130", "201 230"]
+    annotation = read("\n".join(f"c {k} {at} . + 0 {text}" for at in places for k, text in rows))
+    assert list(spans(annotation).values()) == [[(0, 30)], [(100, 130)], [(200, 230)]]
+    assert len({t.gene_id for t in annotation.transcripts}) == 3
+    assert annotation.non_coding == []
+
+
 def test_cds_rows_cut_out_of_a_file_read_as_in_the_whole(read):
     whole = (
         "c gene 1 90 . + . ID=g\nc CDS 1 90 . + 0 ID=a;Parent=g\nc CDS 31 90 . + 0 ID=b;Parent=g,"
