@@ -13,7 +13,7 @@ from hmmgene.prokaryote import calls, codes, fitting
 from hmmgene.prokaryote.layout import Mask, lay_out
 from hmmgene.prokaryote.model import Model, general_model, load_model
 from hmmgene.prokaryote.orfs import GeneRules
-from hmmgene.prokaryote.parsing import W
+from hmmgene.prokaryote.rescoring import Doubts, rescored
 from hmmgene.prokaryote.sampling import sample_windows
 
 LEAST_TO_LEARN_FROM = 100_000
@@ -29,26 +29,28 @@ class GeneFinder:
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
         layout = lay_out(contigs, self.options.circular, self.mask)
         priors, rules = self.model.class_priors(layout), gene_rules(self.options)
-        readings = [
-            calls.Weighed(
-                code, p.found, p.probability, W["content"] * p.content, p.start_terms.sum(1)
-            )
-            for code, _, p in codes.read_contigs(
-                layout, self.model, rules, priors, self.options.code
-            )
-        ]
+        readings = []
+        for code, pieces, parsed in codes.read_contigs(
+            layout, self.model, rules, priors, self.options.code
+        ):
+            doubts = Doubts.of(layout, parsed, self.model.scorer(code), priors)
+            readings.append(codes.Reading(code, pieces, rescored(doubts, self.model.networks)))
         genes = calls.call_genes(contigs, layout, readings, self.options)
         return Annotation(
             contigs, genes, calls.coding_tracks(contigs, layout, readings) if tracks else {}
         )
 
     def model_bytes(self) -> bytes:
-        scope = self.model.scope
-        return replace(self.model, scope="mixture" if scope == "general" else scope).to_bytes()
+        scope = "genome" if self.model.scope == "genome" else "mixture"
+        return replace(self.model, scope=scope, only_code=self.code).to_bytes()
 
     def summary(self) -> dict[str, Any]:
-        code = self.options.code or (self.model.code if self.model.scope == "genome" else None)
-        return {"model": self.origin, "genetic_code": code}
+        return {"model": self.origin, "genetic_code": self.code}
+
+    @property
+    def code(self) -> int | None:
+        """None if each contig has its own."""
+        return self.options.code or self.model.only_code
 
 
 def gene_rules(options: GeneOptions) -> GeneRules:

@@ -11,9 +11,10 @@ from hmmgene.dna import Contigs, encode
 from hmmgene.features import TRACK_STEPS, Gene, Start, Track
 from hmmgene.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
 from hmmgene.options import GeneOptions
-from hmmgene.prokaryote.content import Floats
+from hmmgene.prokaryote.codes import Reading
+from hmmgene.prokaryote.parsing import W
 from hmmgene.prokaryote.layout import Indices, Layout
-from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
+from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates, spell
 
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 
@@ -23,16 +24,6 @@ _SHORTEST_MATCH = 4
 _SPACERS = 3, 15
 _LETTERS = np.frombuffer(b"ACGTN", np.uint8).copy()
 _TRACK_UNIT = 1 << 24  # whole numbers, so that no rounding error passes from gene to gene
-
-
-class Weighed(NamedTuple):
-    """Candidates that were read in one genetic code."""
-
-    code: int
-    found: Candidates
-    probability: Floats
-    coding_score: Floats
-    start_score: Floats
 
 
 class Placed(NamedTuple):
@@ -53,7 +44,7 @@ def _placed(contigs: Contigs, layout: Layout, found: Candidates) -> Placed:
 
 
 def call_genes(
-    contigs: Contigs, layout: Layout, readings: list[Weighed], options: GeneOptions
+    contigs: Contigs, layout: Layout, readings: list[Reading], options: GeneOptions
 ) -> list[Gene]:
     """Numbered from the left on each contig. Candidates below the threshold are numbered apart."""
     rows = [row for reading in readings for row in _genes(contigs, layout, reading, options)]
@@ -70,17 +61,17 @@ def call_genes(
 
 
 def _genes(
-    contigs: Contigs, layout: Layout, reading: Weighed, options: GeneOptions
+    contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions
 ) -> Iterator[tuple[int, Gene]]:
-    best, totals = reading.found.best_of_frames(reading.probability)
+    best, totals = reading.parse.found.best_of_frames(reading.parse.probability)
     least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
     frames = np.flatnonzero(totals > least)
-    place = _placed(contigs, layout, reading.found.take(best[frames]))
+    place = _placed(contigs, layout, reading.parse.found.take(best[frames]))
     order = np.lexsort((place.end, place.start, place.contig))
     order = order[place.valid[order]]
     frames, place = frames[order], Placed._make(column[order] for column in place)
     best, totals = best[frames], totals[frames]
-    found = reading.found.take(best)
+    found = reading.parse.found.take(best)
 
     open_start, open_end = (found.edges & edge != 0 for edge in (OPEN_START, OPEN_END))
     nucleotides, proteins = _sequences(layout, found, reading.code, options.stop_symbol)
@@ -91,37 +82,39 @@ def _genes(
         place.end.tolist(),
         np.where(place.reverse, -1, 1).tolist(),
         np.minimum(totals, 1).tolist(),
-        (reading.probability[best] / totals).tolist(),
+        (reading.parse.probability[best] / totals).tolist(),
         np.where(place.reverse, open_end, open_start).tolist(),
         np.where(place.reverse, open_start, open_end).tolist(),
         np.array([*CODONS, None])[codons].tolist(),
         *_binding_sites(layout, found.start, open_start),
         [reading.code] * len(best),
-        reading.coding_score[best].tolist(),
-        reading.start_score[best].tolist(),
+        (W["content"] * reading.parse.content[best]).tolist(),
+        reading.parse.start_terms[best].sum(1).tolist(),
         nucleotides,
         proteins,
     )
     genes = list(map(Gene, [""] * len(best), *columns))
     if options.alternatives:
-        bounds = reading.found.frames()
+        bounds = np.searchsorted(
+            reading.parse.found.frame_numbers(), np.arange(len(reading.parse.probability) + 1)
+        )
         for gene, frame, chosen in zip(genes, frames, best, strict=True):
             gene.called = gene.probability > options.threshold
             others = [index for index in range(*bounds[frame : frame + 2]) if index != chosen]
-            length = contigs.lengths[layout.contig[reading.found.piece[chosen]]]
+            length = contigs.lengths[layout.contig[reading.parse.found.piece[chosen]]]
             gene.alternative_starts = _other_starts(layout, reading, gene, others, int(length))
     return zip(place.contig.tolist(), genes, strict=True)
 
 
 def _other_starts(
-    layout: Layout, reading: Weighed, gene: Gene, others: list[int], contig_length: int
+    layout: Layout, reading: Reading, gene: Gene, others: list[int], contig_length: int
 ) -> tuple[Start, ...]:
     starts = []
     for index in others:
-        share = float(reading.probability[index]) / gene.probability
-        if share >= LEAST_LISTED and not reading.found.edges[index] & OPEN_START:
-            start = reading.found.start[index]
-            length = int(reading.found.end[index] - start)
+        share = float(reading.parse.probability[index]) / gene.probability
+        if share >= LEAST_LISTED and not reading.parse.found.edges[index] & OPEN_START:
+            start = reading.parse.found.start[index]
+            length = int(reading.parse.found.end[index] - start)
             position = gene.end - length if gene.strand == 1 else gene.start + length
             position += contig_length if position < 0 else 0
             starts.append(Start(position, CODONS[layout.codons[start]], share))
@@ -131,37 +124,17 @@ def _other_starts(
 def _sequences(
     layout: Layout, found: Candidates, code: int, stop_symbol: bool
 ) -> tuple[list[str], list[str]]:
-    def spelt(source: NDArray[np.uint8], step: int, letters: NDArray[np.uint8]) -> tuple:
-        offsets = np.cumsum(np.append(0, (found.end - found.start) // step))
-        text = np.empty(offsets[-1], np.uint8)
-        _spell(source, found.start, offsets, step, letters, text)
-        return text, offsets[:-1], offsets[1:]
-
     def cut(text: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[str]:
         whole = str(text.data, "ascii")
         return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
-    residues = np.frombuffer(genetic_code(code).residues.encode(), np.uint8).copy()
-    text, starts, ends = spelt(layout.codons, 3, residues)
-    text[starts[found.edges & OPEN_START == 0]] = ord("M")
-    ends = ends if stop_symbol else ends - (found.edges & OPEN_END == 0)
-    return cut(*spelt(layout.bases, 1, _LETTERS)), cut(text, starts, ends)
-
-
-@kernel
-def _spell(
-    source: NDArray[np.uint8],
-    starts: Indices,
-    offsets: Indices,
-    step: int,
-    letters: NDArray[np.uint8],
-    text: NDArray[np.uint8],
-) -> None:
-    for gene in range(len(starts)):
-        position = np.uint64(starts[gene])
-        for index in range(offsets[gene], offsets[gene + 1]):
-            text[np.uint64(index)] = letters[source[position]]
-            position += np.uint64(step)
+    lengths = found.end - found.start
+    bases, bounds = spell(layout.bases, found.start, lengths, 1, _LETTERS)
+    letters = np.frombuffer(genetic_code(code).residues.encode(), np.uint8).copy()
+    residues, offsets = spell(layout.codons, found.start, lengths // 3, 3, letters)
+    residues[offsets[:-1][found.edges & OPEN_START == 0]] = ord("M")
+    ends = offsets[1:] if stop_symbol else offsets[1:] - (found.edges & OPEN_END == 0)
+    return cut(bases, bounds[:-1], bounds[1:]), cut(residues, offsets[:-1], ends)
 
 
 def _binding_sites(
@@ -191,13 +164,15 @@ def _match_shine_dalgarno(bases: NDArray[np.uint8], starts: Indices, matches: In
                     matches[gene, 2] = spacer
 
 
-def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Weighed]) -> dict[str, Track]:
+def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Reading]) -> dict[str, Track]:
     """For each strand, the summed probability of the candidates that cover each base."""
     spans = [np.empty((4, 0), np.int64)]
     for reading in readings:
-        likely = np.flatnonzero(reading.probability > 0.01 / TRACK_STEPS)
-        contig, start, end, reverse, valid = _placed(contigs, layout, reading.found.take(likely))
-        weight = (reading.probability[likely] * _TRACK_UNIT).astype(np.int64)
+        likely = np.flatnonzero(reading.parse.probability > 0.01 / TRACK_STEPS)
+        contig, start, end, reverse, valid = _placed(
+            contigs, layout, reading.parse.found.take(likely)
+        )
+        weight = (reading.parse.probability[likely] * _TRACK_UNIT).astype(np.int64)
         first, length = contigs.offsets[contig], contigs.lengths[contig]
         before_origin = [first + start, first + np.minimum(end, length), weight, reverse]
         after_origin = [first, first + end - length, weight, reverse]

@@ -34,10 +34,10 @@ def read(
 def read_contigs(
     layout: Layout, model: Model, rules: GeneRules, priors: Table, code: int | None
 ) -> list[Reading]:
-    """In the given code, or else in the genome's, or else in each contig's own."""
-    if code is None and model.scope != "genome":
-        return read_in_own_codes(layout, model, rules, priors, layout.contig)
-    return [read(layout, model, rules, priors, code or model.code, np.arange(len(priors)))]
+    """In the given code, or else in the model's, or else in each contig's own."""
+    if code := code or model.only_code:
+        return [read(layout, model, rules, priors, code, np.arange(len(priors)))]
+    return read_in_own_codes(layout, model, rules, priors, layout.contig)
 
 
 def read_in_own_codes(

@@ -17,6 +17,8 @@ Floats = NDArray[np.float64]
 Table = NDArray[np.float32]
 
 SYMBOLS = UNKNOWN_CODON + 1
+CODING, INTERGENIC = range(2)  # the steps of a content table
+_FLOOR = np.float32(0.005)  # so that one odd codon, or a stop in another frame, is not fatal
 
 
 def normalised(counts: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
@@ -58,15 +60,19 @@ def pair_table(*steps: Floats) -> Table:
         (len(steps[0]) // lanes.WIDTH, SYMBOLS, SYMBOLS, len(steps), lanes.WIDTH), "f4"
     )
     for index, step in enumerate(steps):
-        blocks = np.log(np.float32(64) * step.astype(np.float32)).reshape(-1, lanes.WIDTH, 64, 64)
+        blocks = np.log(np.float32(64) * step.astype(np.float32) + _FLOOR).reshape(
+            -1, lanes.WIDTH, 64, 64
+        )
         table[:, :-1, :-1, index] = blocks.transpose(0, 2, 3, 1)
     return table.reshape(len(table), -1, len(steps), lanes.WIDTH)
 
 
-def score_pieces(layout: Layout, table: Table) -> Table:
-    """The log-likelihood of each piece under each class."""
-    scores = np.empty((len(layout.starts), len(table) * lanes.WIDTH), np.float32)
-    _sum_pieces(layout.codons, layout.starts, layout.ends, table, scores)
+def score_spans(
+    layout: Layout, starts: Indices, ends: Indices, table: Table, step: int = 0
+) -> Table:
+    """The log-likelihood of each span under each class, from one of the table's `steps`."""
+    scores = np.empty((len(starts), len(table) * lanes.WIDTH), np.float32)
+    _sum_spans(layout.codons, starts, ends, table, step, scores)
     return scores
 
 
@@ -81,12 +87,12 @@ def score_content(layout: Layout, found: Candidates, table: Table, priors: Table
 
 
 def count_pairs(
-    layout: Layout, starts: Indices, ends: Indices, weights: Floats, group: Indices, groups: int
+    layout: Layout, starts: Indices, ends: Indices, group: Indices, groups: int
 ) -> Floats:
-    """Weighted counts of adjacent triplets in each group of spans, as (groups, 64, 64)."""
-    counts = np.zeros((groups, SYMBOLS * SYMBOLS))
-    _count_pairs(layout.codons, starts, ends, weights, group, counts)
-    return counts.reshape(groups, SYMBOLS, SYMBOLS)[:, :-1, :-1]
+    """Counts of adjacent triplets in each group of spans, as (groups, 64, 64)."""
+    counts = np.zeros((groups, SYMBOLS * SYMBOLS), np.int32)
+    _count_pairs(layout.codons, starts, ends, group, counts)
+    return counts.reshape(groups, SYMBOLS, SYMBOLS)[:, :-1, :-1].astype(np.float64)
 
 
 @inline
@@ -95,16 +101,21 @@ def _pair(codons: NDArray[np.uint8], position: int) -> int:
 
 
 @kernel
-def _sum_pieces(
-    codons: NDArray[np.uint8], starts: Indices, ends: Indices, table: Table, scores: Table
+def _sum_spans(
+    codons: NDArray[np.uint8],
+    starts: Indices,
+    ends: Indices,
+    table: Table,
+    step: int,
+    scores: Table,
 ) -> None:
-    blocks, rows = table.shape[:2]
+    blocks, rows, steps = table.shape[:3]
     for block in range(blocks):
-        for piece in range(len(starts)):
+        for span in range(len(starts)):
             total = lanes.spread(0.0)
-            for position in range(starts[piece], ends[piece] - 5, 3):
-                total += lanes.load(table, block * rows + _pair(codons, position))
-            lanes.store(scores, piece * blocks + block, total)
+            for position in range(starts[span], ends[span] - 5, 3):
+                total += lanes.load(table, (block * rows + _pair(codons, position)) * steps + step)
+            lanes.store(scores, span * blocks + block, total)
 
 
 @kernel
@@ -122,7 +133,7 @@ def _sum_frames(
         end = position = -1
         coding = intergenic = lanes.spread(0.0)
         for index in range(len(starts)):
-            if ends[index] != end:
+            if ends[index] != end or starts[index] > position + 3:
                 end = ends[index]
                 position = end - 9  # the last pair before the stop codon
                 coding = intergenic = lanes.load(priors, pieces[index] * blocks + block)
@@ -141,11 +152,10 @@ def _count_pairs(
     codons: NDArray[np.uint8],
     starts: Indices,
     ends: Indices,
-    weights: Floats,
     group: Indices,
-    counts: Floats,
+    counts: NDArray[np.int32],
 ) -> None:
     for span in range(len(starts)):
-        row, weight = np.uint64(group[span]), weights[span]
+        row = np.uint64(group[span])
         for position in range(starts[span], ends[span] - 5, 3):
-            counts[row, np.uint64(_pair(codons, position))] += weight
+            counts[row, np.uint64(_pair(codons, position))] += 1

@@ -1,7 +1,7 @@
 """A prokaryote gene model, and its file."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from hmmgene.prokaryote import content
 from hmmgene.prokaryote.content import Table
 from hmmgene.prokaryote.layout import Layout
 from hmmgene.prokaryote.parsing import Scorer, W
+from hmmgene.prokaryote.rescoring import Networks
 from hmmgene.prokaryote.statistics import Statistics
 
 KIND, VERSION = "prokaryote", 1
@@ -31,13 +32,20 @@ class Model:
     scope: Literal["general", "mixture", "genome"]
     code: int  # in which the codons were counted
     statistics: Statistics
+    networks: Networks
+    only_code: int | None = None  # if it was fitted in one code; else each contig has its own
     _scorers: dict[int, Scorer] = field(default_factory=dict, init=False, compare=False)
+
+    def recoded(self, code: int) -> "Model":
+        statistics = self.statistics.recoded(genetic_code(self.code), genetic_code(code))
+        return replace(self, code=code, statistics=statistics)
 
     def scorer(self, code: int) -> Scorer:
         if code not in self._scorers:
-            target = genetic_code(code)
-            statistics = self.statistics.recoded(genetic_code(self.code), target)
-            self._scorers[code] = Scorer.build(statistics, target, self.scope != "genome")
+            statistics = self.recoded(code).statistics
+            self._scorers[code] = Scorer.build(
+                statistics, genetic_code(code), self.scope != "genome"
+            )
         return self._scorers[code]
 
     @functools.cached_property
@@ -50,7 +58,7 @@ class Model:
             priors = np.full((len(layout.starts), lanes.WIDTH), W["atyp"], np.float32)
             priors[:, 0] = 0
             return priors
-        fits = content.score_pieces(layout, self.composition)
+        fits = content.score_spans(layout, layout.starts, layout.ends, self.composition)
         # Long contigs hold foreign genes, so they must not rule the other classes out.
         fits /= 1 + (layout.ends - layout.starts)[:, None] / W["temper"]
         return np.maximum(fits - fits.max(1, keepdims=True), -8)
@@ -58,18 +66,30 @@ class Model:
     def rounded(self) -> "Model":
         """With no more precision than its file keeps, so that both make the same calls."""
         counts = (array.astype(np.float32).astype(np.float64) for array in self.statistics)
-        return Model(self.scope, self.code, Statistics._make(counts))
+        return replace(self, statistics=Statistics._make(counts))
 
     def to_bytes(self) -> bytes:
         arrays = {name: a.astype(np.float32) for name, a in self.statistics._asdict().items()}
-        return ModelFile(KIND, VERSION, {"scope": self.scope, "code": self.code}, arrays).to_bytes()
+        arrays |= self.networks.arrays()
+        return ModelFile(
+            KIND,
+            VERSION,
+            {"scope": self.scope, "code": self.code, "only_code": self.only_code},
+            arrays,
+        ).to_bytes()
 
 
 def load_model(name: str | Path) -> Model:
     stored = read_model(name, KIND, VERSION)
     try:
         counts = (stored.arrays[part].astype(np.float64) for part in Statistics._fields)
-        return Model(stored.header["scope"], stored.header["code"], Statistics._make(counts))
+        return Model(
+            stored.header["scope"],
+            stored.header["code"],
+            Statistics._make(counts),
+            Networks.from_arrays(stored.arrays),
+            stored.header["only_code"],
+        )
     except KeyError as missing:
         raise InputError(name, f"damaged model: it has no {missing}") from None
 

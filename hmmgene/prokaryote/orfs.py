@@ -38,9 +38,9 @@ class Candidates(NamedTuple):
     def take(self, index: NDArray[Any]) -> "Candidates":
         return Candidates._make(column[index] for column in self)
 
-    def frames(self) -> Indices:
-        """Open reading frame i has the candidates from frames[i] up to frames[i + 1]."""
-        return np.flatnonzero(np.diff(self.end, prepend=-1, append=-1))
+    def frame_numbers(self) -> Indices:
+        """The open reading frame of each candidate, counted from 0."""
+        return np.cumsum(np.diff(self.end, prepend=self.end[:1]) != 0)
 
     def best_of_frames(self, weights: NDArray[np.float64]) -> tuple[Indices, NDArray[np.float64]]:
         """For each open reading frame: its heaviest candidate, and the weight of them all."""
@@ -129,3 +129,33 @@ def _best_of_frames(
             best[frame] = index
         totals[frame] += weights[index]
     return frame + 1
+
+
+def spell(
+    source: NDArray[np.uint8],
+    starts: Indices,
+    lengths: Indices,
+    step: int,
+    letters: NDArray[np.uint8],
+) -> tuple[NDArray[np.uint8], Indices]:
+    """The letters for every `step`th symbol from each start, end to end, and their offsets."""
+    offsets = np.cumsum(np.append(0, lengths))
+    text = np.empty(offsets[-1], np.uint8)
+    _spell(source, starts, offsets, step, letters, text)
+    return text, offsets
+
+
+@kernel
+def _spell(
+    source: NDArray[np.uint8],
+    starts: Indices,
+    offsets: Indices,
+    step: int,
+    letters: NDArray[np.uint8],
+    text: NDArray[np.uint8],
+) -> None:
+    for gene in range(len(starts)):
+        position = np.uint64(starts[gene])
+        for index in range(offsets[gene], offsets[gene + 1]):
+            text[np.uint64(index)] = letters[source[position]]
+            position += np.uint64(step)

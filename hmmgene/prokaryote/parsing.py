@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hmmgene._jit import kernel
 from hmmgene.engines import segment
 from hmmgene.genetic_codes import GeneticCode
 from hmmgene.prokaryote import content, starts, structure
@@ -16,16 +17,16 @@ from hmmgene.prokaryote.statistics import Statistics
 W = dict(
     content=0.6,
     floor=-10.0,
-    window=14.0,
+    window=12.0,
     atyp=-5.0,
-    leader=1.0,
+    leader=1.1,
     far=0.5,
-    middle=0.3,
+    middle=0.4,
     near=1.0,
-    codon=1.0,
+    codon=1.2,
     second=1.0,
-    early=0.7,
-    later=0.5,
+    early=0.9,
+    later=0.7,
     temper=2000.0,
     bias=0.0,
 )
@@ -36,11 +37,13 @@ class Scorer:
     """Statistics as the tables that kernels read."""
 
     code: GeneticCode
+    mixed: bool  # False for one genome, whose starts and spacing are those of class 0
     content: Table
     starts: starts.StartTables
     stop_scores: Floats
     spacing: structure.Spacing
     mean_length: float
+    gc: Floats
 
     @classmethod
     def build(cls, statistics: Statistics, code: GeneticCode, mixed: bool) -> "Scorer":
@@ -50,11 +53,13 @@ class Scorer:
         genes, bases = own.lengths.sum(0)
         return cls(
             code,
+            mixed,
             content.pair_table(*steps),
             starts.start_tables(own.starts, triplets, normalised(own.coding.sum(1) + 1e-3)),
             -np.log(triplets[:, code.is_stop[:-1]].sum(1)),
             structure.spacing(own.distances.sum(0)),
             bases / genes,
+            own.gc,
         )
 
 
@@ -75,25 +80,38 @@ class Parse(NamedTuple):
         return Parse._make([self.found.take(index), *columns, *self[-2:]])
 
 
-def parse(layout: Layout, found: Candidates, scorer: Scorer, priors: Table) -> Parse:
+def parse(
+    layout: Layout, found: Candidates, scorer: Scorer, priors: Table, bonus: Floats | float = 0.0
+) -> Parse:
     odds = content.score_content(layout, found, scorer.content, priors)
-    score = W["content"] * odds + structure.length_scores(found, scorer.mean_length)
-    frames = found.frames()
-    best = np.repeat(score[found.best_of_frames(score)[0]], np.diff(frames))
-    hopeful = np.flatnonzero((score > W["floor"]) & (score > best - W["window"]))
+    score = W["content"] * odds + structure.length_scores(found, scorer.mean_length) + bonus
+    hopeful = np.empty(len(score), np.int64)
+    hopeful = hopeful[: _prune(found.end, score, W["floor"], W["window"], hopeful)]
     found, odds, score = found.take(hopeful), odds[hopeful], score[hopeful]
 
     group = priors.argmax(1)[found.piece]
     terms = starts.score_starts(layout, found.start, group, scorer.starts)
     terms[found.edges & OPEN_START != 0] = 0
-    score += (terms * np.array([W[name] for name in starts.TERMS])).sum(1)
+    score += np.einsum("ct,t->c", terms, np.array([W[name] for name in starts.TERMS], np.float32))
     score += np.where(found.edges & OPEN_END, 0, scorer.stop_scores[group])
-    return Parse(found, group, odds, terms, score, *weigh(layout, found, score, scorer))
 
-
-def weigh(
-    layout: Layout, found: Candidates, score: Floats, scorer: Scorer
-) -> tuple[Floats, Floats, Floats]:
     sites, rank = structure.lattice(layout, found, score)
     posterior = segment.posterior(sites, scorer.spacing.grammar)
-    return posterior.probability[rank], posterior.log_totals, scorer.spacing.counts(posterior)
+    probability, distances = posterior.probability[rank], scorer.spacing.counts(posterior)
+    return Parse(found, group, odds, terms, score, probability, posterior.log_totals, distances)
+
+
+@kernel
+def _prune(ends: Indices, score: Floats, floor: float, window: float, kept: Indices) -> int:
+    """Keep the candidates above `floor` that are within `window` of the best in their frame."""
+    count = first = 0
+    while first < len(ends):
+        last, bar = first, floor
+        while last < len(ends) and ends[last] == ends[first]:
+            bar = max(bar, score[last] - window)
+            last += 1
+        for index in range(first, last):
+            kept[count] = index
+            count += score[index] > bar
+        first = last
+    return count

@@ -77,7 +77,7 @@ def _smoothed(counts: Floats, expected: Floats, strength: float, rigidity: float
     return normalised(counts + rigidity * normalised(guess.reshape(counts.shape)))
 
 
-P = dict(slot_rigid=1500.0, motif_rigid=200.0, slot_strength=50.0, motif_strength=5.0, lead=50.0)
+P = dict(slot_rigid=1000.0, motif_rigid=100.0, slot_strength=50.0, motif_strength=5.0, lead=50.0)
 
 
 def start_tables(counts: StartCounts, intergenic: Floats, coding: Floats) -> StartTables:
@@ -116,9 +116,16 @@ def score_starts(layout: Layout, starts: Indices, group: Indices, tables: StartT
 
 
 def count_starts(
-    layout: Layout, starts: Indices, group: Indices, weights: Floats, tables: StartTables
+    layout: Layout,
+    starts: Indices,
+    group: Indices,
+    weights: Floats,
+    tables: StartTables,
+    classes: int,
 ) -> StartCounts:
-    counts = StartTables._make(np.zeros_like(table) for table in tables)
+    counts = StartTables._make(
+        np.zeros((classes, *table.shape[1:]), np.float32) for table in tables
+    )
     _count(layout.codons, starts, group, weights, tables, counts)
     slots, spacers, motifs = (table.astype(np.float64) for table in counts)
     return StartCounts(slots[:, :, :-1], spacers, motifs[:, :, :-1])

@@ -21,6 +21,9 @@ _EDGE_SLOPE = -1 / 400
 _GENES_PER_BASE = 1e-3
 
 
+S = dict(share=1.0)
+
+
 def seed_distances() -> Floats:
     """One gene's worth of counts for each of TANDEM, CONVERGENT and DIVERGENT."""
     apart = np.exp(-np.abs(DISTANCES) / np.where(DISTANCES < 0, 12, 120))
@@ -56,6 +59,11 @@ def spacing(counts: Floats) -> Spacing:
     # The count beyond the table is spread along the tail, which continues from the last entry.
     scores[:, -2] = scores[:, -1] + np.log(-_TAIL_SLOPE)
     scores[TANDEM, :LONGEST_OVERLAP:3] = -np.inf  # one reading frame holds one gene
+    # In ATGA and TAATG a stop and a start share bases, whose rarity both genes are paid for.
+    scores[TANDEM, [LONGEST_OVERLAP - 4, LONGEST_OVERLAP - 1]] -= S["share"] * np.log(
+        [16 / 3, 8 / 3]
+    )
+    scores *= 1
     tables = [Durations(-LONGEST_OVERLAP, row[:-1], _TAIL_SLOPE) for row in scores]
     tandem, convergent, divergent = tables
     far = counts[:, -1].sum() / counts.sum()

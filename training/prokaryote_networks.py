@@ -1,0 +1,146 @@
+"""Train the networks that rescore genes and starts.
+
+Annotations follow different habits: some list more short genes, some favour the longest start.
+Each annotation gets a few weights of its own to absorb these, which are then thrown away.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
+from hmmgene.prokaryote.content import Floats, normalised
+from hmmgene.prokaryote.layout import Indices
+from hmmgene.prokaryote.proteins import ProteinNetwork
+from hmmgene.prokaryote.rescoring import Doubts
+from training.prokaryote_genomes import Genome, Spans
+
+T = dict(
+    members=4,
+    gsteps=1500,
+    gdecay=0.03,
+    ssteps=300,
+    sdecay=0.3,
+    srate=0.005,
+    wv=6.0,
+    noise=0.1,
+    fw=0.3,
+    usual=0.07,
+)
+_ATG = 14
+
+
+class GeneExamples(NamedTuple):
+    inputs: Weights
+    real: NDArray[np.bool_]
+    lattice: Floats  # its probability
+    weight: Floats
+
+
+def gene_examples(
+    genome: Genome, doubts: Doubts, proteins: ProteinNetwork, weight: float
+) -> GeneExamples:
+    spans = genome.spans(doubts.layout, doubts.parse.found.take(doubts.best))
+    real = genome.genes.holding(spans) >= 0
+    clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
+    # An annotation that disagrees with the lattice far more than most do is trusted less.
+    trust = min(1, T["usual"] * real.sum() / (real != (doubts.totals > 0.5))[clear].sum()) ** 2
+    columns = doubts.gene_inputs(proteins), real, doubts.totals, np.full(len(real), weight * trust)
+    return GeneExamples._make(column[clear] for column in columns)
+
+
+def fit_genes(genomes: list[list[GeneExamples]]) -> Perceptron:
+    sources = [np.full(len(part.real), i) for i, parts in enumerate(genomes) for part in parts]
+    source = np.concatenate(sources)
+    columns = zip(*(part for parts in genomes for part in parts), strict=True)
+    inputs, real, lattice, weight = map(np.concatenate, columns)
+    trust = np.bincount(source, weight) / np.bincount(source)
+    # Doubtful genes are drawn more often, and count for less each time.
+    interest = np.maximum(np.abs(4 * lattice * (1 - lattice)) ** 0.25, 0.1)
+
+    def member(rng: np.random.Generator) -> Perceptron:
+        network, habits = Perceptron.random(inputs.shape[1], BLOCK, rng), np.zeros(len(genomes))
+        optimiser = Adam([*network, habits], T["gsteps"], 0.01, T["gdecay"])
+        for batch in rng.choice(len(real), (T["gsteps"], 512), p=normalised(weight * interest)):
+            log_odds = (network(inputs[batch]) + habits[source[batch]]).clip(-30, 30)
+            slopes = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
+            by_network, _ = network.gradients(inputs[batch], slopes.astype(np.float32))
+            optimiser.step([*by_network, np.bincount(source[batch], slopes, len(habits))])
+            habits -= np.average(habits, weights=trust)
+        return network
+
+    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
+
+
+class StartExamples(NamedTuple):
+    inputs: Weights
+    log_probability: Floats  # the lattice's
+    right: NDArray[np.bool_]
+    frame: Indices
+    habits: Weights  # what an annotation may be biased towards; zero for verified starts
+    noise: Floats  # the chance that the label says nothing about the true start
+    weight: Floats
+
+
+def start_examples(genome: Genome, doubts: Doubts, labels: Spans, verified: bool) -> StartExamples:
+    rivals = doubts.rival_starts()
+    found, frame = doubts.parse.found.take(rivals), doubts.frame[rivals]
+    right = labels.matching(genome.spans(doubts.layout, found))
+    leading = rivals == doubts.best[frame]
+    disagreement = 1 - (right & leading).sum() / right.sum()
+    further = np.arcsinh((doubts.parse.found.start[doubts.best[frame]] - found.start) / 30)
+    longest = np.diff(frame, append=-1) != 0
+    before_another = np.diff(found.start, append=0) == -3
+    habits = np.transpose(
+        [further, longest, doubts.layout.codons[found.start] == _ATG, before_another]
+    )
+    columns = (
+        doubts.start_inputs(rivals),
+        np.log(doubts.parse.probability[rivals]),
+        right,
+        frame,
+        3 * habits * (not verified),
+        np.full(len(right), 0.01 if verified else max(T["noise"], disagreement - 0.05)),
+        np.full(len(right), T["wv"] if verified else min(1, 0.15 / disagreement) ** 2),
+    )
+    labelled = np.bincount(frame, right)[frame] > 0
+    return StartExamples._make(column[labelled] for column in columns)
+
+
+def fit_starts(parts: list[StartExamples]) -> Perceptron:
+    """Maximises the probability of each labelled start among its rivals."""
+    source = np.concatenate([np.full(len(part.right), i) for i, part in enumerate(parts)])
+    every = StartExamples._make(map(np.concatenate, zip(*parts, strict=True)))
+    genes = np.unique(every.frame * len(parts) + source, return_inverse=True)[1]
+
+    def member(rng: np.random.Generator) -> Perceptron:
+        network = Perceptron.random(every.inputs.shape[1], BLOCK, rng)
+        habits, shared = (
+            np.zeros((len(parts), every.habits.shape[1])),
+            np.zeros(every.habits.shape[1]),
+        )
+        optimisers = (
+            Adam(network, T["ssteps"], T["srate"], T["sdecay"]),
+            Adam([habits, shared], T["ssteps"], T["srate"]),
+        )
+        dealt = rng.integers(0, 30, genes.max() + 1)[genes]
+        batches = [np.flatnonzero(dealt == number) for number in range(30)]
+        for step in range(T["ssteps"]):
+            rows = batches[step % len(batches)]
+            batch, gene = StartExamples._make(column[rows] for column in every), genes[rows]
+            bias = (batch.habits * (habits[source[rows]] + shared)).sum(1)
+            odds = np.exp((batch.log_probability + network(batch.inputs) + bias).clip(-60, 30))
+            share = odds / np.bincount(gene, odds)[gene]
+            meant = share * (1 - batch.noise)
+            belief = batch.right * meant / (meant + batch.noise / np.bincount(gene)[gene])
+            slopes = (
+                batch.weight * np.bincount(gene, belief)[gene] * (share - batch.right) / len(rows)
+            )
+            by_habit = np.zeros_like(habits)
+            np.add.at(by_habit, source[rows], slopes[:, None] * batch.habits)
+            optimisers[0].step(network.gradients(batch.inputs, slopes.astype(np.float32))[0])
+            optimisers[1].step([by_habit, by_habit.sum(0)])
+        return network
+
+    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
