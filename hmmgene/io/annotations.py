@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hmmgene.errors import InputError
-from hmmgene.io.gff_rows import GffRow, GffRows, attribute, raw_attribute
+from hmmgene.io.gff_rows import GffRow, GffRows, raw_attribute
 from hmmgene.io.intervals import Lines
 from hmmgene.io.text import FilePath
 from hmmgene.io.transcripts import Cds, CodingTranscript, joined_at_origin
@@ -68,6 +68,7 @@ class _Parent(NamedTuple):
     score: float | None
     biotype: str | None
     pseudo: bool
+    partial: str | None  # in Prodigal's notation, if at all
     line: int
 
 
@@ -104,7 +105,7 @@ class _Collector:
             self.last_cds_line = row.line
         elif row.type in self.codons:
             for key in self._keys(row):
-                self.codons[row.type][key].append(Cds(row.start, row.end, row.phase or 0, None))
+                self.codons[row.type][key].append(_cds(row))
                 if key.has_parent:
                     self.marked.add((row.source, row.type))
         elif row.type.endswith(("gene", "RNA", "transcript", "gene_segment")):
@@ -132,7 +133,8 @@ class _Collector:
                 name = self._current(row.contig, name)
         elif earlier and is_gene:  # a transcript may be named as its gene is
             return
-        described = _Parent(locus, parent, is_gene, row.score, biotype, pseudo, row.line)
+        partial = raw_attribute(text, "partial")
+        described = _Parent(locus, parent, is_gene, row.score, biotype, pseudo, partial, row.line)
         self.parents[row.contig, name] = described
 
     def _current(self, contig: str, name: str) -> str:
@@ -184,7 +186,7 @@ class _Collector:
         gene_id = key.gene_id or (parent and parent.parent) or key.parent
         lineage = [p for p in (parent, self.parents.get((key.contig, gene_id))) if p]
         exons = _exons(rows, self.stops.get(key, []), key.strand)
-        left, right = self._partial_ends(key, rows)
+        left, right = self._partial_ends(key, rows, parent)
         score = parent.score if parent and not parent.is_gene else None
         transcript = CodingTranscript(
             unquote(name), unquote(gene_id), key.contig, key.strand, exons,
@@ -205,13 +207,15 @@ class _Collector:
             transcript.partial_right |= key.strand == -1
         return transcript
 
-    def _partial_ends(self, key: _Key, rows: list[GffRow]) -> tuple[bool, bool]:
+    def _partial_ends(
+        self, key: _Key, rows: list[GffRow], parent: _Parent | None
+    ) -> tuple[bool, bool]:
         text, source = rows[0].attributes, rows[0].source
         no_start = key not in self.starts and (source, "start_codon") in self.marked
         no_stop = key not in self.stops and (source, "stop_codon") in self.marked
         ends = no_start or "cds_start_NF" in text, no_stop or "cds_end_NF" in text
         left, right = ends[:: key.strand]
-        flags = attribute(text, "partial")
+        flags = raw_attribute(text, "partial") or (parent and parent.partial)
         left |= flags in ("10", "11") or any("start_range=" in row.attributes for row in rows)
         right |= flags in ("01", "11") or any("end_range=" in row.attributes for row in rows)
         return left, right
@@ -239,9 +243,13 @@ def _abridged(row: GffRow) -> GffRow:
     return GffRow(*row[:8], f"ID={name}" if name else "", row.line)
 
 
+def _cds(row: GffRow) -> Cds:
+    return Cds(row.start, row.end, row.phase or 0, row.score)
+
+
 def _exons(rows: list[GffRow], stops: list[Cds], strand: int) -> tuple[Cds, ...]:
     unique = {(row.start, row.end): row for row in rows}
-    exons = [Cds(*span, row.phase or 0, row.score) for span, row in sorted(unique.items())]
+    exons = [_cds(row) for _, row in sorted(unique.items())]
     if stops:
         exons = _with_stops(exons, stops)
     if len(exons) > 1 and any(row.phase is None for row in rows):

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from hmmgene.errors import UsageError
+from hmmgene.errors import InputError, UsageError
 from hmmgene.features import Annotator
 from hmmgene.io.atomic import atomic_open
 from hmmgene.io.sequences import Sequences, open_sequences
@@ -29,7 +29,7 @@ _FOREIGN_HEAD = struct.Struct("=di")
 
 log = logging.getLogger("hmmgene")
 
-Output = tuple[Callable[[formats.ContigCalls], str], IO[Any]]
+Output = tuple[Callable[[formats.ContigCalls], str], IO[Any], Path | str]
 
 
 def call_genes(arguments: argparse.Namespace) -> None:
@@ -38,7 +38,7 @@ def call_genes(arguments: argparse.Namespace) -> None:
     with contextlib.ExitStack() as stack:
         outputs = _open_outputs(arguments, stack)
         if not (arguments.coordinates or stores_model):
-            outputs.append((formats.COORDINATES[arguments.format], sys.stdout))
+            outputs.append((formats.COORDINATES[arguments.format], sys.stdout, "standard output"))
         if stores_model:
             model_file = stack.enter_context(atomic_open(arguments.training, "wb"))
         sequences = open_sequences(arguments.input)
@@ -53,15 +53,24 @@ def call_genes(arguments: argparse.Namespace) -> None:
             linear = replace(contigs, circular=np.zeros_like(contigs.circular))
             annotation = annotator.annotate(linear, tracks=False, threads=threads)
             calls = formats.contig_calls(annotation, contig_count + 1, run)
-            for layout, handle in outputs:
-                handle.write("".join(map(layout, calls)))
-                handle.flush()  # several outputs may share one stream
+            _write(calls, outputs)
             contig_count += len(calls)
             gene_count += sum(len(contig.genes) for contig in calls)
     if stores_model:
         log.info("stored the model in %s", arguments.training)
     if outputs:
         log.info("%s: %s genes", sequences.name, f"{gene_count:,}")
+
+
+def _write(calls: list[formats.ContigCalls], outputs: list[Output]) -> None:
+    for layout, handle, name in outputs:
+        try:
+            handle.write("".join(map(layout, calls)))
+            handle.flush()  # several outputs may share one stream
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) and len(outputs) == 1:
+                raise  # the reader has seen enough, and no other output is lost
+            raise InputError(name, f"cannot write: {str(error.strerror).lower()}") from None
 
 
 def _options(arguments: argparse.Namespace) -> GeneOptions:
@@ -124,7 +133,7 @@ def _open_outputs(arguments: argparse.Namespace, stack: contextlib.ExitStack) ->
         raise UsageError(f"{repeated[0]} is given to two flags; each needs a file of its own")
     source = "/dev/stdin" if str(arguments.input) == "-" else arguments.input
     return [
-        (layout, stack.enter_context(atomic_open(path, inputs=[source])))
+        (layout, stack.enter_context(atomic_open(path, inputs=[source])), path)
         for layout, path in wanted
         if path
     ]

@@ -3,11 +3,14 @@ import random
 
 import pytest
 
-from hmmgene.dna import decode, encode, reverse_complement
+from hmmgene.dna import Contigs, decode, encode, reverse_complement
 from hmmgene.errors import InputError
+from hmmgene.features import Annotation, Exon, Transcript
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.annotated_bases import coding_bases, transcripts_by_contig, with_stop_codon
 from hmmgene.io.annotations import read_annotation
+from hmmgene.io.gff3 import format_gff3
+from hmmgene.io.gtf import format_gtf
 from hmmgene.io.transcripts import Cds, CodingTranscript
 
 
@@ -224,6 +227,31 @@ def test_two_rows_across_the_origin_become_one(read, strand, phases):
 def test_a_spliced_gene_that_fills_a_linear_contig_is_left_alone(read):
     text = "##sequence-region c 1 100\nc CDS 1 20 . + 0 Parent=a\nc CDS 91 100 . + 1 Parent=a"
     assert spans(read(text)) == {"a": [(0, 20), (90, 100)]}
+
+
+@pytest.mark.parametrize("write", [format_gff3, format_gtf])
+def test_our_own_files_are_read_back(read, write):
+    generator, genes = random.Random(0), []
+    for number in range(100):
+        strand, at, exons = generator.choice([1, -1]), 1000 * number + 500, []
+        sizes = [generator.choice([1, 2, 7, 30]) for _ in range(generator.randrange(4))]
+        sizes.insert(0, 9 - sum(sizes) % 3)
+        for index, size in enumerate(sizes):
+            span = sorted([at, at + strand * size])
+            exons.append(Exon(*span, -sum(sizes[:index]) % 3, 0.5))
+            at += strand * (size + 40)
+        ends = generator.random() < 0.2, generator.random() < 0.2
+        name = f"c;1_{number}"
+        genes.append(Transcript(name, "c;1", strand, exons[::strand], 0.25, *ends, 1, "", ""))
+    contigs = Contigs.from_arrays(["c;1"], [encode("A" * 100_000)])
+    found = read(write(Annotation(contigs, genes, {})).encode()).transcripts
+    assert [(t.gene_id, t.contig, t.strand, t.score) for t in found] == [
+        (gene.id, gene.contig, gene.strand, 0.25) for gene in genes
+    ]
+    assert [t.exons for t in found] == [tuple(gene.exons) for gene in genes]
+    assert [(t.partial_left, t.partial_right) for t in found] == [
+        (gene.partial_left, gene.partial_right) for gene in genes
+    ]
 
 
 def as_spreadsheet(text):

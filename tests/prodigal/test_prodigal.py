@@ -176,6 +176,10 @@ def test_standard_streams(run):
         ("-t in.fa", 1, "not a prokaryote model"),
         ("-o in.fa", 1, "is an input"),
         ("-d kept.faa", 2, "two flags"),
+        pytest.param(
+            *("-o /dev/full", 1, "/dev/full: "),
+            marks=pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full"),
+        ),
         ("-g 7", 2, "not an NCBI genetic code"),
         ("-f xml", 2, "invalid choice"),
         ("-z", 2, "-z"),
@@ -184,7 +188,7 @@ def test_standard_streams(run):
 def test_a_refusal_is_one_line_and_changes_no_file(capfd, flags, status, cause):
     Path("kept.faa").write_text("earlier")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert main(["-i", "in.fa", "-a", "kept.faa", *flags.split()]) == status
+    assert main(["-q", "-i", "in.fa", "-a", "kept.faa", *flags.split()]) == status
     output = capfd.readouterr()
     assert (output.out, output.err.count("\n")) == ("", 1)
     assert cause in output.err
