@@ -5,7 +5,6 @@ import contextlib
 import logging
 import os
 import struct
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from hmmgene.prodigal import formats
 from hmmgene.settings import parse_options, parse_threads
 
 DEFAULT_CODE = 11
+_STDOUT = 1
 
 # Prodigal's training file is a C structure that opens with the GC content and the genetic code.
 _FOREIGN_SIZE = 558_392
@@ -36,9 +36,12 @@ def call_genes(arguments: argparse.Namespace) -> None:
     options, threads = _options(arguments), parse_threads(arguments.threads)
     stores_model = arguments.training is not None and not arguments.training.exists()
     with contextlib.ExitStack() as stack:
-        outputs = _open_outputs(arguments, stack)
+        outputs: list[Output] = []
         if not (arguments.coordinates or stores_model):
-            outputs.append((formats.COORDINATES[arguments.format], sys.stdout, "standard output"))
+            # Under PYTHONUNBUFFERED, sys.stdout would ignore a write that a full disk cuts short.
+            stream = stack.enter_context(open(_STDOUT, "w", encoding="utf-8", closefd=False))
+            outputs.append((formats.COORDINATES[arguments.format], stream, "standard output"))
+        outputs += _open_outputs(arguments, stack)
         if stores_model:
             model_file = stack.enter_context(atomic_open(arguments.training, "wb"))
         sequences = open_sequences(arguments.input)

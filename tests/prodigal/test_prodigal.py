@@ -1,6 +1,7 @@
 import gzip
 import os
 import re
+import resource
 import shutil
 import struct
 import subprocess
@@ -167,6 +168,20 @@ def test_standard_streams(run):
         result = subprocess.run(COMMAND + flags, input=data, stdout=output, stderr=subprocess.PIPE)
     assert (result.returncode, result.stderr) == (0, b"")
     assert Path("all.faa").read_text() == "earlier\n" + Path("p.faa").read_text()
+
+
+def test_output_that_is_cut_short_is_an_error(run):
+    run("-p meta")  # so that nothing needs compiling under the limit
+    with open("genes.gbk", "w") as output:
+        result = subprocess.run(
+            [*COMMAND, "-q", "-p", "meta", "-i", "in.fa"],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        )
+    assert result.returncode == 1
+    assert b"standard output: cannot write" in result.stderr
 
 
 @pytest.mark.parametrize(
