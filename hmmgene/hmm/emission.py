@@ -169,10 +169,10 @@ class Emission:
 class LogLikelihoods(Emission):
     """The observations are themselves a (T, states) matrix of log-likelihoods."""
 
-    family, shared = "log-likelihoods", ("states",)
+    family, shared = "log-likelihoods", ("columns",)
 
-    def __init__(self, states: int) -> None:
-        self.states = whole_number("states", states, 1)
+    def __init__(self, columns: int) -> None:
+        self.states = self.columns = whole_number("columns", columns, 1)
         self.shape = (self.states,)
 
     def encode(self, x: Any) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from hmmgene.errors import InputError
 from hmmgene.hmm import checks
 from hmmgene.hmm.base import Model
-from hmmgene.hmm.checks import ModelError
+from hmmgene.hmm.checks import ModelError, listing
 from hmmgene.hmm.discrete import Categorical, DnaContext
 from hmmgene.hmm.emission import FAMILIES, Emission
 from hmmgene.hmm.model import HMM
@@ -100,7 +100,7 @@ def read_document(path: str | PathLike[str]) -> Document:
 
 
 def _advice(text: str) -> str:
-    if re.search(r"(?<!\d)\.\d", text):
+    if re.search(r"[ ,=\[]\.\d", text):
         return "; write 0.5, not .5"
     return (
         '; names and text need plain quotes, as in "A+"'
@@ -124,8 +124,6 @@ def _document(content: dict[str, Any]) -> Document:
         raise ModelError("each state needs a table of its own, headed [states.NAME]")
     if not 0 < len(states) <= MAX_STATES:
         raise ModelError(f"a model file holds 1 to {MAX_STATES:,} states, not {len(states):,}")
-    if "states" in shared:
-        shared["states"] = len(states)
     timed = ["durations"] if any("durations" in state for state in states.values()) else []
     required, rows = ["transitions", *family.per_state, *timed], []
     for name, state in states.items():
@@ -137,7 +135,12 @@ def _document(content: dict[str, Any]) -> Document:
     columns = {key: [row[key] for row in rows] for key in required}
     given = any("start" in state for state in states.values())
     start = [state.get("start", 0.0 if given else 1 / len(rows)) for state in states.values()]
-    emission = family(**{key: columns[key] for key in family.per_state}, **shared)
+    try:
+        emission = family(**{key: columns[key] for key in family.per_state}, **shared)
+    except TypeError:
+        raise ModelError(
+            f"the key {listing(family.shared)} is missing or has a wrong value"
+        ) from None
     names = None if list(states) == list(map(str, range(len(rows)))) else list(states)
     model: Model = HMM(start, columns["transitions"], emission, names)
     if timed:

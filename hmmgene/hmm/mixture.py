@@ -15,7 +15,7 @@ from hmmgene.hmm.learning import History, Rules
 from hmmgene.hmm.model import HMM
 
 _PROTOTYPES = 64  # sequences that get a model of their own; more would cost their square
-_SEEDING_ITERATIONS = 15
+_SEEDING_ITERATIONS, _SEEDING_RESTARTS = 20, 3
 
 
 class HMMMixture:
@@ -50,8 +50,12 @@ class HMMMixture:
         size = min(len(filled), max(_PROTOTYPES, 4 * clusters))
         chosen = [filled[i] for i in np.random.default_rng(seed).permutation(len(filled))[:size]]
 
+        # One sequence is too little to find the states in, so all start from a common fit.
+        settings: Any = {"iterations": _SEEDING_ITERATIONS, "pseudocount": max(pseudocount, 0.5)}
+        common = template.fit(chosen, restarts=_SEEDING_RESTARTS, seed=seed, **settings)
+
         def fit(group: list[Any]) -> HMM:
-            return template.fit(group, _SEEDING_ITERATIONS, pseudocount=max(pseudocount, 0.5))
+            return common.fit(group, **settings)
 
         fits = np.array([fit([x]).log_likelihoods(chosen, allow_impossible=True) for x in chosen])
         loss = ((fits.diagonal() - fits) / list(map(len, chosen))).clip(0, 1e100)

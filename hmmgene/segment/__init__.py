@@ -1,0 +1,1 @@
+"""Running and training any HMM of DNA that a model file describes."""

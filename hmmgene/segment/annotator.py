@@ -1,0 +1,157 @@
+"""`hmmgene segment`: runs of one label, and a posterior track for each state."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene._jit import kernel
+from hmmgene.dna import Contigs
+from hmmgene.errors import InputError, UsageError
+from hmmgene.features import TRACK_STEPS, Annotation, Region, Track, TrackPiece
+from hmmgene.hmm import HMM, ObservationError
+from hmmgene.hmm.base import Model
+from hmmgene.hmm.checks import Floats
+from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.data import Batch
+from hmmgene.io.sequences import Sequences
+from hmmgene.options import SegmentOptions
+from hmmgene.segment.model import LabelledModel, example_names, load_model
+
+
+class _Runs(NamedTuple):
+    starts: Integers
+    labels: Integers
+    sums: Floats  # of the label's posterior probability
+
+
+def prepare(sequences: Sequences, options: SegmentOptions, threads: int) -> "Segmenter":
+    if options.model is None:
+        examples = " or ".join(example_names())
+        raise UsageError(f"segment needs a model: a model file, or the example {examples}")
+    return Segmenter(load_model(options.model), options, sequences.name)
+
+
+def require_possible(model: Model, batch: Batch, totals: Floats, names: list[str]) -> None:
+    if totals.min() == -np.inf:
+        index = int(totals.argmin())
+        cause = f"every path has probability zero by base {model.dead_end(batch, index) + 1:,}"
+        raise ObservationError(f"contig {names[index]} is impossible under this model: {cause}")
+
+
+class Segmenter:
+    def __init__(self, labelled: LabelledModel, options: SegmentOptions, source: str) -> None:
+        self._labelled, self._options, self._source = labelled, options, source
+        self._label_of, self._tracks = np.array(labelled.label_of), labelled.tracks()
+
+    def model_bytes(self) -> bytes:
+        return self._labelled.document.to_text().encode()
+
+    def summary(self) -> dict[str, Any]:
+        name, labelled = Path(str(self._options.model)).name, self._labelled
+        names = {"states": labelled.states, "labels": labelled.labels}
+        return {"model": name, "genetic_code": None} | names
+
+    def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
+        model, batch = self._labelled.model.replace(threads=threads), self._labelled.batch(contigs)
+        try:
+            totals, runs, track_pieces = self._decode(model, batch)
+            require_possible(model, batch, totals, contigs.names)
+        except ObservationError as error:
+            raise InputError(self._source, str(error)) from None
+        regions = self._regions(contigs, _Runs(*map(np.concatenate, zip(*runs, strict=True))))
+        return Annotation(contigs, regions, {}, track_pieces() if tracks else ())
+
+    def _decode(
+        self, model: Model, batch: Batch
+    ) -> tuple[Floats, list[_Runs], Callable[[], Iterator[TrackPiece]]]:
+        """An HMM's posterior is worked out again for the tracks, as it is too large to keep."""
+        best = self._options.decoding == "viterbi"
+        path = np.zeros(0, np.min_scalar_type(len(model.start)))
+
+        def runs(span: slice, posterior: Floats) -> _Runs:
+            return self._runs(span, posterior, path[span], batch.offsets)
+
+        def track_piece(span: slice, posterior: Floats) -> TrackPiece:
+            return self._track_piece(span, posterior, batch.offsets)
+
+        if isinstance(model, HMM):
+            trellis = model.trellis(batch)
+            path = trellis.viterbi(path.dtype).states if best else path
+            totals, pieces, *_ = trellis.summarise(runs)
+            return totals, pieces, lambda: trellis.stream().map(track_piece)
+        path = model.decode_batch(batch).states.astype(path.dtype) if best else path
+        (totals, posterior), whole = model.smooth_batch(batch), slice(0, batch.size)
+        return totals, [runs(whole, posterior)], lambda: iter([track_piece(whole, posterior)])
+
+    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Integers) -> _Runs:
+        labels, values = np.empty(len(posterior), np.int64), np.empty(len(posterior))
+        _choose_labels(posterior, self._label_of, path, labels, values)
+        starts = _run_starts(labels, span.start, offsets)
+        return _Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
+
+    def _track_piece(self, span: slice, posterior: Floats, offsets: Integers) -> TrackPiece:
+        tracks, levels = {}, np.empty(len(posterior), np.uint8)
+        for name, states in self._tracks.items():
+            _round_total(posterior, np.array(states), levels)
+            starts = _run_starts(levels, span.start, offsets)
+            ends, kept = np.append(starts[1:], len(levels)), levels[starts] > 0
+            values = (levels[starts[kept]] / TRACK_STEPS).astype(np.float32)
+            tracks[name] = Track(starts[kept] + span.start, ends[kept] + span.start, values)
+        return TrackPiece(span.start, span.stop, tracks)
+
+    def _regions(self, contigs: Contigs, runs: _Runs) -> list[Region]:
+        """Runs that were cut only by the end of a piece are joined."""
+        offsets, names, types = contigs.offsets, self._labelled.labels, self._labelled.types
+        contig = np.searchsorted(offsets, runs.starts, "right") - 1
+        firsts = np.flatnonzero(np.diff(contig * len(names) + runs.labels, prepend=-1))
+        contig, starts = contig[firsts], runs.starts[firsts]
+        lengths = np.diff(starts, append=offsets[-1])
+        means = np.minimum(np.add.reduceat(runs.sums, firsts) / lengths, 1.0)
+        numbers = np.arange(len(contig)) - np.searchsorted(contig, contig) + 1
+        columns = contig, numbers, starts - offsets[contig], lengths, runs.labels[firsts], means
+        regions = []
+        for index, number, start, length, label, mean in zip(
+            *(column.data for column in columns), strict=True
+        ):
+            name, end = contigs.names[index], start + length
+            regions.append(
+                Region(f"{name}_{number}", name, start, end, types[label], mean, names[label])
+            )
+        return regions
+
+
+def _run_starts(values: NDArray[Any], first: int, offsets: Integers) -> Integers:
+    """Where the value changes or a contig begins, in a piece that begins at `first`."""
+    changes = np.append(True, values[1:] != values[:-1])
+    changes[offsets[slice(*np.searchsorted(offsets, [first, first + len(values)]))] - first] = True
+    return np.flatnonzero(changes)
+
+
+@kernel
+def _choose_labels(
+    posterior: Floats, label_of: Integers, path: NDArray[Any], labels: Integers, values: Floats
+) -> None:
+    """The path's label at each position or, without a path, the likeliest; and its probability."""
+    totals = np.zeros(len(label_of))
+    for position in range(len(posterior)):
+        for state in range(len(label_of)):
+            totals[np.uint64(label_of[state])] += posterior[position, state]
+        best = np.int64(0)
+        for label in range(len(totals)):
+            best = np.int64(label) if totals[label] > totals[np.uint64(best)] else best
+        labels[position] = label_of[path[position]] if len(path) else best
+        values[position] = totals[labels[position]]
+        for label in range(len(totals)):
+            totals[label] = 0.0
+
+
+@kernel
+def _round_total(posterior: Floats, states: Integers, levels: NDArray[np.uint8]) -> None:
+    for position in range(len(posterior)):
+        total = 0.0
+        for index in range(len(states)):
+            total += posterior[position, np.uint64(states[index])]
+        levels[position] = np.int64(total * TRACK_STEPS + 0.5)
