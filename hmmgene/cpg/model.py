@@ -22,7 +22,7 @@ from hmmgene.cpg.decoding import (
 )
 from hmmgene.cpg.network import DIFFERENCES, HIDDEN, SUMS, Layer, Matrix, read_context
 from hmmgene.cpg.repeats import RepeatFilter
-from hmmgene.cpg.steps import WORDS, Steps, word_tallies
+from hmmgene.cpg.steps import LENGTH, WORDS, Steps, word_tallies
 from hmmgene.engines.lattice import Grammar
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import ModelFile, read_model
@@ -105,7 +105,8 @@ def load_model(name: str) -> IslandModel:
             key: stored[key].astype(kind, "C", casting="equiv").reshape(shape)
             for key, (kind, shape) in _ARRAYS.items()
         }
-        if not all(np.isfinite(array).all() for array in arrays.values()):
+        is_finite = all(np.isfinite(array).all() for array in arrays.values())
+        if not (is_finite and arrays["filler"][LENGTH] > 0 and 0 <= header["threshold"] <= 1):
             raise ValueError
         layer = Layer._make(map(arrays.pop, Layer._fields))
         heads = Heads._make(map(arrays.pop, Heads._fields))

@@ -138,17 +138,22 @@ def word_tallies(word_scores: NDArray[np.int8]) -> NDArray[np.float32]:
 
 
 @inline
-def _shift(word: int, base: int) -> int:
-    """The low bits hold the last WORD bases, and the high bits which of them are unknown."""
-    return ((word << 2) & 0x3FFC00003FFC) | (base & 3) | ((base & dna.UNKNOWN) << 30)
+def _shift(history: tuple[int, int], base: int) -> tuple[int, int]:
+    """The bases so far, and which of them are unknown. Old ones fall off the top."""
+    return history[0] * 4 + (base & 3), history[1] * 2 + (base & dna.UNKNOWN)
 
 
 @inline
-def _word_before(bases: Bases, position: int) -> int:
-    word = 0
-    for index in range(position - WORD // 2 + 1, position + WORD // 2 + 1):
-        word = _shift(word, _base(bases, index))
-    return word
+def _word(history: tuple[int, int]) -> int:
+    return WORDS if history[1] & (dna.UNKNOWN * (2**WORD - 1)) else history[0] & (WORDS - 1)
+
+
+@inline
+def _history_before(bases: Bases, end: int) -> tuple[int, int]:
+    history = 0, 0
+    for index in range(end - WORD + 1, end):
+        history = _shift(history, _base(bases, index))
+    return history
 
 
 @kernel
@@ -167,11 +172,11 @@ def tally(
         if steps.lengths[step] == 0:
             lanes.store(tallies, row, lanes.load(filler, 0))
             continue
-        total, word = lanes.spread(0), _word_before(bases, steps.positions[step])
         start = steps.positions[step] + 1 + WORD // 2
+        total, history = lanes.spread(0), _history_before(bases, start)
         for index in range(start, start + steps.lengths[step]):
-            word = _shift(word, _base(bases, index))
-            total += lanes.load(table, min(word, WORDS))
+            history = _shift(history, _base(bases, index))
+            total += lanes.load(table, _word(history))
         lanes.store(tallies, row, total)
         tallies[row, REPEAT] = repeated[step] + repeated[step + 1]
 
@@ -195,12 +200,12 @@ def sum_by_word(
 ) -> None:
     """Add each chosen step's row of values to the row of every word in it."""
     for row in range(len(chosen)):
-        position = steps.positions[chosen[row]]
-        word, start = _word_before(steps.bases, position), position + 1 + WORD // 2
+        start = steps.positions[chosen[row]] + 1 + WORD // 2
+        history = _history_before(steps.bases, start)
         for index in range(start, start + steps.lengths[chosen[row]]):
-            word = _shift(word, _base(steps.bases, index))
+            history = _shift(history, _base(steps.bases, index))
             for column in range(values.shape[1]):
-                sums[min(word, WORDS), column] += values[row, column]
+                sums[_word(history), column] += values[row, column]
 
 
 def window_sums(values: NDArray[np.generic], reach: int) -> NDArray[np.float64]:

@@ -1,0 +1,177 @@
+"""Each kernel against a slow, obvious version of it."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+from Bio.Seq import reverse_complement
+
+from hmmgene import dna
+from hmmgene.cpg import decoding, descent, network, steps
+from hmmgene.cpg.classical import dense_segments
+from hmmgene.cpg.composition import spread_sample
+from hmmgene.cpg.repeats import RepeatFilter, find_repeats
+from hmmgene.cpg.training import covered_share
+
+
+def contigs_of(texts):
+    return dna.Contigs.from_arrays([""] * len(texts), list(map(dna.encode, texts)))
+
+
+def random_text(random, length, letters="ACGT"):
+    return "".join(random.choice(list(letters), length))
+
+
+def steps_at(positions):
+    lengths = np.diff(positions, append=positions[-1]).astype(np.int32)
+    return steps.Steps(None, np.array(positions), None, lengths, None)
+
+
+@pytest.mark.parametrize("chunk", [97, 1 << 20])
+def test_steps_join_cpgs_within_a_contig_but_not_over_gaps(monkeypatch, chunk):
+    monkeypatch.setattr(steps, "_CHUNK", chunk)
+    random = np.random.default_rng(0)
+    fillers = ["N" * 9, "N" * 10, "A" * 3900, "A" * 4001, "R"]
+    texts = [random_text(random, size) for size in random.integers(1, 60, 40)]
+    texts.append("".join(random_text(random, 200) + filler for filler in fillers * 2))
+    positions, lengths, offset = [], [], 0
+    for text in texts:
+        found = [m.start() for m in re.finditer("CG", text) if 8 <= m.start() <= len(text) - 10]
+        positions += [offset + position for position in found]
+        for first, last in itertools.pairwise([*found, 10**6]):
+            unknown = len(re.findall("[NR]", text[first:last]))
+            lengths.append(last - first if last - first <= 4000 and unknown < 10 else 0)
+        offset += len(text)
+    result = steps.find_steps(contigs_of(texts), 2)
+    assert (result.positions.tolist(), result.lengths.tolist()) == (positions, lengths)
+
+
+def test_tallies_count_what_they_are_named_for():
+    random = np.random.default_rng(1)
+    text = random_text(random, 2000)
+    scores = random.integers(-40, 41, steps.WORDS).astype(np.int8)
+    found = steps.find_steps(contigs_of([text]), 1)
+    repeated = random.random(len(found.positions)) < 0.5
+    tallies = steps.tally_all(found, scores, repeated)
+    for step, (first, last) in enumerate(itertools.pairwise(found.positions)):
+        words = [text[base - 3 : base + 4] for base in range(first + 1, last + 1)]
+        pairs = [word[side : side + 2] for word in words for side in (2, 3)]
+        assert tallies[step].tolist() == [
+            len(words),
+            sum(word[3] in "CG" for word in words),
+            sum(pair in ("TG", "CA") for pair in pairs),
+            sum(pair in ("AA", "TT") for pair in pairs),
+            sum(int(scores[int("".join(map(str, dna.encode(word))), 4)]) for word in words),
+            sum(word[2:5] in ("ACG", "CGT") for word in words),
+            sum(word[2:5] in ("GCG", "CGC") for word in words),
+            repeated[step : step + 2].sum(),
+        ]
+
+
+def test_context_averages_rings_within_each_contig():
+    random = np.random.default_rng(2)
+    found = steps.find_steps(contigs_of([random_text(random, n) for n in (90, 5, 5000, 300)]), 1)
+    filler = np.arange(50, 58, dtype=np.float32)
+    tallies = np.where(found.lengths[:, None] > 0, steps.tally_all(found), filler)
+    span = range(2, len(tallies) - 3)
+    table = steps.word_tallies(np.zeros(steps.WORDS, np.int8))
+    context = network.read_context(found, span, table, np.zeros(len(tallies), np.bool_), filler)
+    owner = np.searchsorted(found.pieces, np.arange(len(tallies)), "right")
+
+    def average(step, others):
+        own = [0 <= i < len(owner) and owner[i] == owner[step] for i in others]
+        total = sum(tallies[i] if is_own else filler for i, is_own in zip(others, own, strict=True))
+        bases = total[0] + 8
+        return np.r_[np.log(bases / len(others)), total[1:5] / bases, total[5:] / len(others)]
+
+    for row, step in enumerate(span):
+        rings = [np.arange(*bounds) for bounds in itertools.pairwise(network.RINGS)]
+        left, right = (np.hstack([average(step, step + s * r) for r in rings]) for s in (-1, 1))
+        assert context.sums[row] == pytest.approx(np.r_[average(step, [step]), left + right], 1e-5)
+        assert context.differences[row] == pytest.approx(left - right, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_decoding_equals_the_enumeration_of_all_sets_of_islands(seed):
+    random = np.random.default_rng(seed)
+    positions = np.cumsum(random.choice([2, 15, 90, 350], 12))
+    chosen = np.array([0, 1, 2, 3, 4, 5, 7, 9, 10])
+    scores = decoding.Scores(chosen, *random.normal(0, 1, (3, len(chosen))))
+    lengths = random.normal(0, 1, decoding.LONGEST - decoding.SHORTEST + 1)
+    total, inside = 0, np.zeros(len(chosen))
+    for flags in itertools.product([0, 1], repeat=len(chosen)):
+        rows = np.flatnonzero(flags)
+        score = 0
+        for run in filter(len, np.split(rows, np.flatnonzero(np.diff(chosen[rows]) > 1) + 1)):
+            length = min(
+                positions[chosen[run[-1]] + 1] - positions[chosen[run[0]]], decoding.LONGEST
+            )
+            score += scores.content[run].sum() + scores.first[run[0]] + scores.last[run[-1]]
+            score += lengths[length - decoding.SHORTEST] if length >= decoding.SHORTEST else -np.inf
+        total, inside = total + np.exp(score), inside + np.exp(score) * np.array(flags)
+    usage = decoding.decode(steps_at(positions), scores, decoding.island_grammar(lengths), 1)
+    assert usage.content == pytest.approx(inside / total, abs=1e-9)
+
+
+def test_the_decoder_learns_that_islands_have_one_length():
+    positions = np.arange(4001) * 30
+    labels = (np.arange(4000) % 20 < 10).astype(np.float32)
+    noisy = 2 * labels - 1 + np.random.default_rng(3).normal(0, 1.5, 4000)
+    hidden = np.repeat(noisy[:, None], network.HIDDEN, axis=1).astype(np.float32) / 16
+    chosen = np.flatnonzero(np.arange(4000) % 200 != 195)
+    candidates = descent.Candidates(
+        chosen, hidden[chosen], hidden[chosen], labels[chosen], np.ones(len(chosen), np.float32)
+    )
+    screen = np.append(np.full(network.HIDDEN, 0.5), 0).astype(np.float32)
+    _, lengths = descent.fit_decoder(
+        steps_at(positions), candidates, screen, np.random.default_rng(0)
+    )
+    assert abs(np.argmax(lengths) + decoding.SHORTEST - 300) < 50
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dense_segments_are_the_maximal_scoring_ones(seed):
+    lengths = np.random.default_rng(seed).choice([0, 2, 10, 10, 10, 18, 26, 26, 34, 50], 60)
+    heights = np.append(0, np.cumsum(18 - lengths))
+    rises = [
+        (first, last)
+        for first, last in itertools.combinations(range(len(heights)), 2)
+        if lengths[first:last].all()
+        and heights[first] < heights[first + 1 : last + 1].min()
+        and heights[last] > heights[first:last].max()
+    ]
+    maximal = [r for r in rises if sum(o[0] <= r[0] and r[1] <= o[1] for o in rises) == 1]
+    assert list(zip(*dense_segments(lengths.astype(np.int32)), strict=True)) == maximal
+
+
+def test_repeats_are_dispersed_copies_on_either_strand():
+    random = np.random.default_rng(4)
+    unit, tandem = "ATTAGGCACGTTCAGGTA", "CCATATGACGGATTACAT"
+    copies = [unit, reverse_complement(unit), unit, tandem * 9]
+    text = "".join(random_text(random, 25_000) + copy for copy in copies) + "A" * 9
+    found = steps.find_steps(contigs_of([text]), 1)
+    held = RepeatFilter(find_repeats(found)[0]).holds(found.flanks)
+    assert {text[p - 8 : p + 10] for p in found.positions[held]} == set(copies[:2])
+
+
+def test_a_sequence_given_several_times_is_not_one_repeat():
+    found = steps.find_steps(contigs_of([random_text(np.random.default_rng(5), 30_000)] * 5), 1)
+    assert len(find_repeats(found)[0]) < 5
+
+
+@pytest.mark.parametrize("size", [1280, 10**6])
+def test_a_sample_does_not_depend_on_the_strand(size):
+    random = np.random.default_rng(6)
+    texts = [random_text(random, n) + "N" * 500 + random_text(random, n) for n in (3, 900, 40, 70)]
+    samples = [
+        spread_sample([contigs_of(side[:2]), contigs_of(side[2:])], size).bases.tolist()
+        for side in (texts, list(map(reverse_complement, texts)))
+    ]
+    assert samples[0] == samples[1]
+    assert len(samples[0]) == min(size, len("".join(texts)))
+
+
+def test_labels_are_the_share_of_each_step_in_a_region():
+    shares = covered_share(steps_at([9, 19, 39, 49, 89]), np.array([[0, 5], [30, 50], [50, 60]]))
+    assert shares.tolist() == [0, 0.5, 1, 0.25, 0]
