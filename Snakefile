@@ -1,4 +1,4 @@
-"""Annotate the samples that config/config.yaml names: snakemake --cores 8"""
+# Annotate the samples that config/config.yaml names: snakemake --cores 8
 
 from importlib.resources import files
 

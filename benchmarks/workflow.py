@@ -111,7 +111,7 @@ def requests(settings: Settings) -> None:
         ("genes", data / "prokaryote/paeruginosa/genome.fa.gz", {"mode": "metagenome"}),
         ("genes", plant, {"mode": "eukaryote", "model": "arabidopsis"}),
         ("cpg", human, {}),
-        ("segment", human, {"model": "cpg"}),
+        ("segment", human, {"model": "cpg8"}),
     ]
     if settings.full:
         cases.append(("genes", human, {"mode": "eukaryote", "model": "human"}))

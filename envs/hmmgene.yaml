@@ -2,7 +2,6 @@
 name: hmmgene
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - biopython

@@ -4,6 +4,7 @@ import base64
 import gzip
 import importlib.metadata
 import json
+import logging
 import string
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +50,7 @@ def write_page(samples: Sequence[Sample], rows: Sequence[Row], path: Path) -> No
     columns = [c for c in COLUMNS if c.in_page and any(c.key in row for row in rows)]
     keys = [*(column.key for column in columns), "outliers", "warnings", "error"]
     plots: dict[str, Any] = {}
-    entries = []
+    entries: list[dict[str, Any]] = []
     for sample, row in zip(samples, rows, strict=True):
         entry = {key: row[key] for key in keys if key in row}
         entry["status"] = next((word for word, key in _STATUSES.items() if row[key]), "ok")
@@ -105,20 +106,25 @@ def _add_excerpts(entries: list[dict[str, Any]], folder: Path) -> None:
     """For the samples at the top of the table."""
     chosen = [entry for entry in entries if entry["tracks"]][:EXCERPT_SAMPLES]
     for entry in chosen:
-        spans: dict[str, tuple[int, int]] = {}
-        texts = {}
-        for name, file in entry["tracks"].items():
-            if file.endswith(".gff3"):
-                spans = spans or _first_spans(folder / file, EXCERPT_BASES // len(chosen))
-                text = _rows_within(folder / file, spans)
-            else:
-                runs = read_runs(folder / file, spans)
-                text = "".join(
-                    [f"{c}\t{start}\t{end}\t{p:.2f}\n" for c, start, end, p in runs if p]
-                )
-            texts[name] = base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
-        if spans:
-            entry["excerpt"] = {"bases": sum(b - a for a, b in spans.values()), "texts": texts}
+        try:
+            entry["excerpt"] = _excerpt(entry["tracks"], folder, EXCERPT_BASES // len(chosen))
+        except ValueError as error:  # a file that someone edited must not cost the whole report
+            logging.getLogger("hmmgene").warning("no genome view of %s: %s", entry["sample"], error)
+
+
+def _excerpt(tracks: dict[str, str], folder: Path, bases: int) -> dict[str, Any] | None:
+    spans: dict[str, tuple[int, int]] = {}
+    texts = {}
+    for name, file in tracks.items():
+        if file.endswith(".gff3"):
+            spans = spans or _first_spans(folder / file, bases)
+            text = _rows_within(folder / file, spans)
+        else:
+            runs = read_runs(folder / file, spans)
+            text = "".join([f"{c}\t{start}\t{end}\t{p:.2f}\n" for c, start, end, p in runs if p])
+        texts[name] = base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
+    held = sum(end - start for start, end in spans.values())
+    return {"bases": held, "texts": texts} if spans else None
 
 
 def _first_spans(gff3: Path, bases: int) -> dict[str, tuple[int, int]]:

@@ -47,6 +47,7 @@ def read_config(given: Mapping[Any, Any]) -> Config:
         if value not in (None, ""):
             values[key] = value
     check("config", values)
+    values["results"] = str(Path(values["results"]).expanduser())
     defaults = {key: _cell(key, values[key]) for key in OPTIONAL_COLUMNS if key in values}
     return Config(**{key: values.get(key, defaults) for key in Config._fields})
 

@@ -5,6 +5,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from hmmgene.io.text import read_lines
 
 _DELIMITERS = "\t,;| "
 _MOST_TITLE_LINES = 100
+_LONGEST_HEADER = 100_000
 
 logger = logging.getLogger("hmmgene")
 
@@ -37,8 +39,10 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
     """The header is the first line that names the `required` columns. Cells stay text."""
     if path.suffix.lower() == ".xls" or zipfile.is_zipfile(path):
         raise InputError(path, "a workbook; save the sheet as CSV or tab-separated text")
-    lines = [line for _, line in read_lines(path)]
+    source = (line for _, line in read_lines(path))
+    lines = list(islice(source, _MOST_TITLE_LINES))  # a wrong file may be huge
     header_line, delimiter, columns = _find_header(path, lines, required)
+    lines += source
     for index, column in enumerate(columns):
         if column and column in columns[:index]:
             raise InputError(path, f"the column {column} appears twice", header_line)
@@ -47,7 +51,8 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
         if any(cells[len(columns) :]):
             cause = "more cells than the header has; quote a cell that holds the separator"
             raise InputError(path, cause, line)
-        if any(cells) and list(map(key_name, cells)) != columns:  # joined sheets repeat it
+        is_header = list(map(key_name, cells[: len(columns)])) == columns  # in joined sheets
+        if any(cells) and not is_header:
             named = zip(columns, cells, strict=False)
             rows.append(Row(line, {column: cell for column, cell in named if column and cell}))
     return Sheet(header_line, [column for column in columns if column], rows)
@@ -57,8 +62,8 @@ def _find_header(
     path: Path, lines: list[str], required: Sequence[str]
 ) -> tuple[int, str, list[str]]:
     candidates = [
-        (number, delimiter, [key_name(cell.strip(' "')) for cell in _split(line, delimiter)])
-        for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1)
+        (number, delimiter, _columns(line, delimiter))
+        for number, line in enumerate(lines, 1)
         for delimiter in _DELIMITERS
         if delimiter != " " or not line.startswith("#")  # a comment may mention the columns
     ]
@@ -76,8 +81,9 @@ def _find_header(
     return number, delimiter, columns
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    return line.split(None if delimiter == " " else delimiter)
+def _columns(line: str, delimiter: str) -> list[str]:
+    text = line[:_LONGEST_HEADER].rstrip()
+    return list(map(key_name, next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))))
 
 
 def _records(

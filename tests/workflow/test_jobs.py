@@ -154,17 +154,13 @@ def test_a_sample_that_kills_its_job_is_given_up(monkeypatch, caplog):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"mode": "metagenome"}, {"tasks": "cpg"}],
+    [{}, {"mode": "metagenome"}, {"tasks": "cpg"}, {"tasks": "segment", "model": "cpg8"}],
     ids=lambda settings: "-".join(settings.values()),
 )
 def test_scattering_gives_the_same_bytes(
     settings, monkeypatch, write_fasta, bacterial_dna, human_dna
 ):
-    dna = (
-        bacterial_dna
-        if settings.get("mode") != "eukaryote" and "tasks" not in settings
-        else human_dna
-    )
+    dna = human_dna if "tasks" in settings or "model" in settings else bacterial_dna
     edges = itertools.pairwise([0, 40_000, 41_000, 90_000, 120_000, 150_000, 200_000])
     write_fasta("a.fa", {f"c{start}": dna[start:end] for start, end in edges})
     write_sheet("sample,fasta", "a,a.fa")

@@ -40,6 +40,8 @@ def test_names_stay_as_typed(request_for):
         '"sample" , "fasta" , "tasks" , "code"\n"001", "a b.fa", both, 4\nNA , b.fa\n',
         'sample  fasta     tasks     code\n001     "a b.fa"  cpg,genes 4\nNA      b.fa  \n',
         "#" + CLEAN,
+        'sample,"notes, if any",fasta,tasks,code\n001,,a b.fa,both,4\nNA,new,b.fa\n',
+        CLEAN + CLEAN.splitlines()[0],
         CLEAN.replace("code\n", "code\tnotes\n").replace("4\n", '4\t"two\nlines"\n'),
     ],
 )

@@ -30,7 +30,7 @@ async function browserSettings(sample, blobs, isExcerpt) {
   for (const [name, file] of Object.entries(sample.tracks)) {
     if (file.endsWith(".gff3")) {
       const { lengths, rows } = await readFeatures(blobs[name]);
-      contigs ??= lengths;
+      if (!contigs?.size) contigs = lengths;
       if (!opening.length) {
         const features = rows.filter((row) => row[0] === rows[0][0] && !row[8].includes("Parent="));
         opening = features.slice(0, OPENING.features).filter((row) => row[3] - features[0][3] < OPENING.bases);

@@ -2,7 +2,6 @@
 # here: each job runs the copy that holds these rules.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - biopython
