@@ -20,7 +20,7 @@ from hmmgene.evaluate.measures import Result
 
 DROP_IN = "hmmgene-prodigal"
 PRODIGAL_JOBS = [("ecoli", "single"), ("ctrachomatis", "single"), ("t4", "meta"), ("ppcp1", "meta")]
-COPIES = (1, 8)  # eight copies of the eukaryote references have as many CDS rows as a human's
+COPIES = (1, 8)  # eight copies of the eukaryote references have about 870,000 CDS rows
 
 
 def accuracy(settings: Settings) -> None:
