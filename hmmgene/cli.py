@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -117,6 +118,7 @@ def tune_process() -> None:
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     gc.set_threshold(500_000)  # imports and features make many objects and almost no cycles
+    warnings.filterwarnings("ignore", module=r"Bio\.")  # about parts of a record that go unused
     atexit.register(gc.freeze)  # spares the interpreter a last walk over Numba's objects
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import pkgutil
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from hmmgene._version import __version__
 from hmmgene.features import Annotation, Annotator
 from hmmgene.io import gff3
+from hmmgene.io.atomic import draft, final_name
 from hmmgene.io.tracks import BatchTracks, TrackWriter
 from hmmgene.settings import as_json
 from hmmgene.statistics import Statistics
@@ -72,17 +72,17 @@ def write_results(
         for batch in batches:
             for output, text in batch.texts.items():
                 if output not in files:
-                    path = folder / file_name(task, sample, output)
+                    path = draft(folder, file_name(task, sample, output))
                     files[output] = stack.enter_context(open(path, "wb"))
                     files[output].write(gff3.HEADER.encode() if output == "gff3" else b"")
                 files[output].write(text)
             tracks.add(batch.tracks)
             statistics.add(batch.statistics)
             del batch
-        tracks.write(folder, file_stem(sample))
-    summary: dict[str, Any] = {"sample": sample, "files": sorted(os.listdir(folder))}
+        tracks.write(folder, lambda track: file_stem(f"{sample}.{track}"))
+    summary: dict[str, Any] = {"sample": sample, "files": sorted(map(final_name, folder.iterdir()))}
     summary |= summarise(description, statistics)
-    (folder / file_name(task, sample, "json")).write_text(_to_json(summary))
+    draft(folder, file_name(task, sample, "json")).write_text(_to_json(summary))
     return summary
 
 

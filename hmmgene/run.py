@@ -2,9 +2,11 @@
 
 import dataclasses
 import os
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -35,6 +37,7 @@ class Job(NamedTuple):
     options: Options
     folder: Path
     outputs: Sequence[str] | None = None  # as from `tasks.choose_outputs`; None for the default
+    spared: Sequence[Path] = ()  # further files that it may not replace
 
     @property
     def chosen_outputs(self) -> Sequence[str]:
@@ -42,7 +45,7 @@ class Job(NamedTuple):
 
     @property
     def inputs(self) -> list[Any]:
-        return input_files(self.options, [self.source])
+        return input_files(self.options, [self.source, *self.spared])
 
 
 def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dict[str, Any]:
@@ -70,12 +73,14 @@ def run_jobs(
             return job, error.with_traceback(None)
         except MemoryError:
             return job, InputError(job.sample, "out of memory")
+        except Exception as error:  # a fault of ours must not cost the other samples
+            traceback.print_exc()
+            return job, InputError(job.sample, f"internal error, shown above: {error!r}")
 
     for small, members in groupby(jobs, _is_small):
         group = list(members)
         workers = min(threads, len(group)) if small else 1
-        share = threads // workers
-        yield from ordered_map(lambda job, share=share: attempt(job, share), group, workers)  # type: ignore[misc]
+        yield from ordered_map(partial(attempt, threads=threads // workers), group, workers)
 
 
 def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:

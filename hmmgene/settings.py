@@ -1,7 +1,6 @@
 """Checked options from what users type: flags, cells of a sample sheet, or Python keywords."""
 
 import dataclasses
-import functools
 import os
 import re
 import typing
@@ -21,7 +20,7 @@ _BOOLEANS |= dict.fromkeys(["false", "no", "n", "off", "0"], False)
 
 def parse_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
     """Values may be text. None and empty text leave the default."""
-    types = option_types(kind)
+    types = option_types(kind) if values else {}
     parsed = {}
     for key, value in values.items():
         name = key.strip().lower().replace("-", "_").replace(" ", "_")
@@ -36,7 +35,6 @@ def parse_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
     return options
 
 
-@functools.cache
 def option_types(kind: Any) -> dict[str, Any]:
     """Each option's type, without the None that it may allow."""
     return {field.name: _without_none(field.type) for field in dataclasses.fields(kind)}

@@ -39,9 +39,13 @@ class Statistics:
         self = cls()
         self._count_bases(annotation.contigs)
         features: Any = annotation.features
-        if features:
-            kinds = {Gene: self._genes, Transcript: self._transcripts, Region: self._regions}
-            kinds[type(features[0])](features)
+        match features[:1]:
+            case [Gene()]:
+                self._genes(features)
+            case [Transcript()]:
+                self._transcripts(features)
+            case [Region()]:
+                self._regions(features)
         return self
 
     def add(self, other: "Statistics") -> None:
@@ -58,6 +62,8 @@ class Statistics:
         counts = dict(self.counts)
         gc_bases, found = counts.pop("gc_bases"), self.bins["length"].total()
         counts |= {noun: found, "feature_bases": int(self.sums["length"])}
+        if noun == "genes":
+            counts.setdefault("partial_genes", 0)
         measured = [name for name in _EDGES if self.bins[name]]
         figures = {
             "gc_percent": 100 * gc_bases / max(counts["bases"] - counts["unknown_bases"], 1),

@@ -16,8 +16,8 @@ Options = GeneOptions | CpgOptions | SegmentOptions
 OUTPUTS = ("gff3", "gtf", "bed", "proteins", "nucleotides", "tracks", "genbank")
 _ON_REQUEST = {"genbank"}
 _SUFFIXES = re.compile(
-    r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|txt|gb|gbk|gbff|genbank|embl|2bit))*"
-    r"(\.(gz|bgz|bz2|xz|zst|zstd))?$",
+    r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|gb|gbk|gbff|genbank|embl|2bit))?"
+    r"(\.txt)?(\.(gz|bgz|bz2|xz|zst|zstd))?$",
     re.IGNORECASE,
 )
 

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import logging
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -42,7 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     from hmmgene.run import Job, run_jobs
 
-    jobs = [Job(name, path, options, arguments.output, outputs) for name, path in samples.items()]
+    # As with `genes *.fna -o .` run twice, one sample's output may be another sample's input.
+    folder = arguments.output
+    spared = [path for path in samples.values() if _may_be_output(path, folder)]
+    jobs = [Job(name, path, options, folder, outputs, spared) for name, path in samples.items()]
     refusals: Counter[str] = Counter()
     with progress_bar(len(jobs)) as progress:
         for job, outcome in run_jobs(jobs, threads, progress.add_bases):
@@ -60,6 +64,11 @@ def run(arguments: argparse.Namespace) -> int:
     if refusals and len(jobs) > 1:
         log.info("%d of %d samples were refused", refusals.total(), len(jobs))
     return 1 if refusals else 0
+
+
+def _may_be_output(path: Path, folder: Path) -> bool:
+    parent, name = os.path.split(os.path.realpath(path))
+    return ".genes." in name and parent == os.path.realpath(folder)
 
 
 def _name_samples(paths: list[Path]) -> dict[str, Path]:

@@ -5,7 +5,7 @@ import errno
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,11 +13,12 @@ from hmmgene.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
+_DRAFT = ".part"
 _STREAMS = re.compile(r"/dev/(stdout$|stderr$|fd/)|/proc/[^/]+/fd/")
 
 
 @contextlib.contextmanager
-def staged_folder(folder: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
+def staged_folder(folder: FilePath, inputs: Collection[FilePath] = ()) -> Iterator[Path]:
     """A hidden folder whose files all move into `folder` if the block ends without an error.
 
     JSON files move last, so that a summary vouches for its neighbours. None of `inputs` is ever
@@ -28,28 +29,45 @@ def staged_folder(folder: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator
         target.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".hmmgene-", dir=target) as stage:
             yield Path(stage)
-            names = sorted(os.listdir(stage), key=lambda name: (name.endswith(".json"), name))
-            check_replaceable([target / name for name in names], inputs)
-            for name in names:
-                os.replace(Path(stage, name), target / name)
+            finals = {path: target / final_name(path) for path in sorted(Path(stage).iterdir())}
+            check_replaceable(finals.values(), inputs)
+            for path in sorted(finals, key=lambda path: finals[path].suffix == ".json"):
+                path.replace(finals[path])
     except OSError as error:
+        if error.filename in {str(source) for source in inputs}:
+            raise InputError(error.filename, str(error.strerror).lower()) from None
         cause = os.strerror(errno.ENOTDIR) if error.errno == errno.EEXIST else error.strerror
         raise InputError(target, f"cannot write here: {str(cause or error).lower()}") from None
 
 
+def draft(stage: Path, name: str) -> Path:
+    """Where to write `name`, such that no search mistakes what a kill leaves for a result."""
+    return stage / f"{name}{_DRAFT}"
+
+
+def final_name(path: Path) -> str:
+    return path.name.removesuffix(_DRAFT)
+
+
 def check_replaceable(outputs: Iterable[Path], inputs: Iterable[FilePath]) -> None:
     """Refuse an output that is a folder or, under any name, one of the inputs."""
-    sources = [source for source in inputs if os.path.exists(source)]
-    for path in filter(os.path.exists, outputs):
-        if path.is_dir():
+    existing = list(filter(os.path.exists, outputs))
+    sources = {_identity(source) for source in inputs if existing and os.path.exists(source)}
+    for path in existing:
+        if os.path.isdir(path):
             raise InputError(path, "is a folder, so no file can be written under this name")
-        if any(path.samefile(source) for source in sources):
+        if _identity(path) in sources:
             raise InputError(path, "is an input, which an output may not replace")
+
+
+def _identity(path: FilePath) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
 
 
 @contextlib.contextmanager
 def atomic_open(
-    path: FilePath, mode: str = "w", inputs: Iterable[FilePath] = ()
+    path: FilePath, mode: str = "w", inputs: Collection[FilePath] = ()
 ) -> Iterator[IO[Any]]:
     """One file, as UTF-8 text or with mode "wb". A pipe or a device is written directly."""
     target = Path(path)
@@ -58,8 +76,7 @@ def atomic_open(
         if _STREAMS.match(os.path.abspath(target)) or target.is_char_device() or target.is_fifo():
             mode = mode.replace("w", "a")  # the shell may have opened a file with >>
         else:
-            sources = list(inputs)
-            check_replaceable([target], sources)
+            check_replaceable([target], inputs)
             target = target.resolve() if target.is_symlink() else target
-            target = stack.enter_context(staged_folder(target.parent, sources)) / target.name
+            target = draft(stack.enter_context(staged_folder(target.parent, inputs)), target.name)
         yield stack.enter_context(open(target, mode, **text))

@@ -10,6 +10,7 @@ import tempfile
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ import numpy as np
 from hmmgene.dna import Contigs
 from hmmgene.errors import InputError
 from hmmgene.io.fasta import Record, read_fasta
-from hmmgene.io.records import from_seq_records, read_records
+from hmmgene.io.records import TWO_BIT_ORDERS, from_seq_records, read_flat_file, read_two_bit
 
 BATCH_BASES = 4_000_000
 BATCH_CONTIGS = 20_000
@@ -27,9 +28,8 @@ KEPT_BYTES = 80_000_000  # an input up to this size is parsed only once
 _BYTES_PER_CONTIG = 200
 _CIRCULAR = re.compile(r"\[topology=circular\]|\bcircular=(true|yes|y)\b", re.IGNORECASE)
 # A short word such as "data" is spelt in IUPAC codes too, but it is meant as a file's name.
-_BASES = re.compile(r"[ACGTUNacgtun\s]*|[^./\\]{256,}|(?i:[ACGTUNRYSWKMBDHVX\s]{30,})")
-_FORMATS = {"LOCUS ": "genbank", "ID   ": "embl"}
-_TWO_BIT = (b"\x43\x27\x41\x1a", b"\x1a\x41\x27\x43")
+_BASES = re.compile(r"[ACGTUNacgtun\s]*|[A-Za-z*\s]{30,}|[^/]{256}")
+_FORMATS = {"LOCUS ": "GenBank", "ID   ": "EMBL"}
 _STRANGERS = {
     "@": "these are reads in FASTQ (or SAM); assemble them and give the contigs as FASTA",
     "<": "this is a web page or XML, not FASTA; download the sequence file itself",
@@ -143,7 +143,7 @@ def _open_path(path: Path) -> Sequences:
     # A stream can be read only once, and training needs several passes.
     try:
         copy = tempfile.NamedTemporaryFile(prefix="hmmgene-")  # noqa: SIM115
-        with open(sys.stdin.fileno() if str(path) == "-" else path, "rb") as stream:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as stream:
             shutil.copyfileobj(stream, copy)
         copy.flush()
     except OSError as error:
@@ -155,8 +155,8 @@ def _read_file(path: Path, name: str, lower_case: bool) -> Iterator[Record]:
     from hmmgene.io.text import open_binary, open_text
 
     with open_binary(path, name) as binary:
-        if binary.peek(4)[:4] in _TWO_BIT:
-            yield from read_records(binary, "twobit", name, lower_case)
+        if binary.peek(4)[:4] in TWO_BIT_ORDERS:
+            yield from read_two_bit(path, name, lower_case)
             return
     with open_text(path, name) as text:
         opening = text.read(1024)
@@ -167,7 +167,7 @@ def _read_file(path: Path, name: str, lower_case: bool) -> Iterator[Record]:
     format = next((format for mark, format in _FORMATS.items() if start.startswith(mark)), None)
     with open_text(path, name) as text:
         if format:
-            yield from read_records(text, format, name, lower_case)
+            yield from read_flat_file(text, format, name, lower_case)
         else:
             yield from read_fasta(text, name, lower_case)
 

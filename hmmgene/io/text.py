@@ -10,15 +10,14 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from backports import zstd
-from isal import isal_zlib
-from xopen import xopen
+from xopen import isal_zlib, xopen, zstd
 
 from hmmgene.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
-_DAMAGED = (zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError)
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_FAULTS = (OSError, (isal_zlib or zlib).error, lzma.LZMAError, zstd.ZstdError)
 
 
 @contextlib.contextmanager
@@ -30,12 +29,23 @@ def open_binary(path: FilePath, name: FilePath | None = None) -> Iterator[Any]:
             file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
             # Without a name to go by, xopen trusts the content and not the suffix.
             nameless = stack.enter_context(open(file.fileno(), "rb", closefd=False))
+            if _is_cut_bgzip(nameless):
+                raise EOFError
             yield stack.enter_context(xopen(nameless, "rb", threads=0))
     except EOFError:
         raise InputError(name, "the compressed file is truncated") from None
-    except (OSError, *_DAMAGED) as error:
+    except _FAULTS as error:
         cause = getattr(error, "strerror", None) or f"the compressed file is damaged ({error})"
         raise InputError(name, cause[0].lower() + cause[1:]) from None
+
+
+def _is_cut_bgzip(file: io.BufferedReader) -> bool:
+    """bgzip writes whole blocks, so an unfinished file is valid gzip that lacks the end marker."""
+    head = file.peek(16)
+    if not (file.seekable() and head[:4] == _BGZIP_END[:4] and head[12:14] == b"BC"):
+        return False
+    end = max(os.fstat(file.fileno()).st_size - len(_BGZIP_END), 0)
+    return os.pread(file.fileno(), len(_BGZIP_END), end) != _BGZIP_END
 
 
 @contextlib.contextmanager

@@ -3,16 +3,16 @@
 import errno
 import os
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.features import Track, TrackPiece
+from hmmgene.io.atomic import draft, final_name
 
 MAX_BIGWIG_CONTIGS = 30_000
 MAX_BIGWIG_LENGTH = 2**32 - 1
@@ -49,13 +49,13 @@ class TrackWriter:
             if len(self._sizes) > MAX_BIGWIG_CONTIGS or max(lengths) > MAX_BIGWIG_LENGTH:
                 self._sizes = None
 
-    def write(self, folder: Path, sample: str) -> None:
+    def write(self, folder: Path, stem_of: Callable[[str], str]) -> None:
         for key in self._places:
-            stem = f"{sample}.{quote(key, safe='')}"
+            stem = stem_of(key)
             if self._sizes is None:
-                _write_bedgraph(folder / f"{stem}.bedGraph.gz", self._rows(key))
+                _write_bedgraph(draft(folder, f"{stem}.bedGraph.gz"), self._rows(key))
             else:
-                _write_bigwig(folder / f"{stem}.bw", self._sizes, self._rows(key))
+                _write_bigwig(draft(folder, f"{stem}.bw"), self._sizes, self._rows(key))
 
     def _rows(self, key: str) -> Iterator[Iterator[Row]]:
         for place in self._places[key]:
@@ -101,12 +101,16 @@ def _covering_runs(batch: BatchTracks, piece: TrackPiece, track: Track) -> Itera
 def _write_bigwig(path: Path, sizes: dict[str, int], groups: Iterator[Iterator[Row]]) -> None:
     import pybigtools
 
-    pybigtools.open(str(path), "w").write(sizes, chain.from_iterable(groups))
+    unfinished = path.with_name(".unfinished.bw")  # the library insists on the suffix
+    pybigtools.open(str(unfinished), "w").write(sizes, chain.from_iterable(groups))
+    unfinished.rename(path)
     with open(path, "rb") as written:  # pybigtools prints its errors and does not raise them
         opening = written.read(4)
         written.seek(max(os.path.getsize(path) - 4, 0))
         if not opening == written.read() == _BIGWIG_MAGIC:
-            raise OSError(errno.EIO, f"{path.name} could not be completed; is the disk full?")
+            raise OSError(
+                errno.EIO, f"{final_name(path)} could not be completed; is the disk full?"
+            )
 
 
 def _write_bedgraph(path: Path, groups: Iterator[Iterator[Row]]) -> None:
