@@ -18,7 +18,7 @@ from hmmgene.prokaryote.orfs import GeneRules
 from hmmgene.prokaryote.parsing import Parse
 from hmmgene.prokaryote.proteins import ProteinNetwork
 from hmmgene.prokaryote.rescoring import Doubts, Networks
-from hmmgene.prokaryote.sampling import sample_windows
+from hmmgene.prokaryote.sampling import GENOME_WINDOW, sample_windows
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
 from training.prokaryote_genomes import Genome, read_genomes
 from training.prokaryote_networks import (
@@ -99,8 +99,10 @@ def _general(profiles: list[Profile]) -> Model:
 
 
 def _self_trained(general: Model, genome: Genome, rounds: tuple[int, ...] | None = None) -> Model:
-    sample = sample_windows([genome.contigs], False, None, 50_000, fitting.F["rounds"][-1])
-    return fitting.self_train(general, sample, _RULES, genome.code, rounds)
+    sample = sample_windows(
+        [genome.contigs], False, None, GENOME_WINDOW, max(fitting.GENOME_ROUNDS)
+    )
+    return fitting.self_train(general, sample, _RULES, genome.code, rounds=rounds)
 
 
 def _parsed(model: Model, genome: Genome) -> tuple[Layout, Parse]:

@@ -1,20 +1,25 @@
 """The prokaryote and metagenome modes: choose or fit a model, then call genes with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from hmmgene.dna import Contigs
-from hmmgene.features import Annotation
+from hmmgene.features import Annotation, Gene
 from hmmgene.io.intervals import merge_intervals, read_bed, require_shared_contigs
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
-from hmmgene.prokaryote import calls, codes, fitting
+from hmmgene.parallel import ordered_map
+from hmmgene.prokaryote import codes, fitting
+from hmmgene.prokaryote.calls import call_genes
 from hmmgene.prokaryote.layout import Mask, lay_out
-from hmmgene.prokaryote.model import Model, general_model, load_model
+from hmmgene.prokaryote.model import Model, starting_model
 from hmmgene.prokaryote.orfs import GeneRules
 from hmmgene.prokaryote.rescoring import Doubts, rescored
-from hmmgene.prokaryote.sampling import sample_windows
+from hmmgene.prokaryote.sampling import GENOME_WINDOW, METAGENOME_WINDOW, in_parts, sample_windows
+from hmmgene.prokaryote.tracks import Spans, coding_spans, coding_tracks
 
 LEAST_TO_LEARN_FROM = 100_000
 
@@ -26,19 +31,30 @@ class GeneFinder:
     options: GeneOptions
     mask: Mask | None
 
+    @property
+    def code(self) -> int | None:
+        """None if each contig has its own."""
+        return self.options.code or self.model.only_code
+
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
-        layout = lay_out(contigs, self.options.circular, self.mask)
-        priors, rules = self.model.class_priors(layout), gene_rules(self.options)
-        readings = []
-        for code, pieces, parsed in codes.read_contigs(
-            layout, self.model, rules, priors, self.options.code
-        ):
-            doubts = Doubts.of(layout, parsed, self.model.scorer(code), priors)
-            readings.append(codes.Reading(code, pieces, rescored(doubts, self.model.networks)))
-        genes = calls.call_genes(contigs, layout, readings, self.options)
+        parts = in_parts(contigs)
+        work = partial(self._annotate_part, tracks=tracks)
+        genes, spans = zip(*ordered_map(work, parts, min(threads, len(parts))), strict=True)
+        every_gene = [gene for part in genes for gene in part]
         return Annotation(
-            contigs, genes, calls.coding_tracks(contigs, layout, readings) if tracks else {}
+            contigs, every_gene, coding_tracks(contigs, parts, spans) if tracks else {}
         )
+
+    def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], Spans | None]:
+        layout = lay_out(contigs, self.options.circular, self.mask)
+        model, rules = self.model, gene_rules(self.options)
+        priors = model.class_priors(layout)
+        readings = []
+        for code, pieces, parsed in codes.read_contigs(layout, model, rules, priors, self.code):
+            doubts = Doubts.of(layout, parsed, model.scorer(code), priors)
+            readings.append(codes.Reading(code, pieces, rescored(doubts, model.networks)))
+        genes = call_genes(contigs, layout, readings, self.options)
+        return genes, coding_spans(contigs, layout, readings) if tracks else None
 
     def model_bytes(self) -> bytes:
         scope = "genome" if self.model.scope == "genome" else "mixture"
@@ -47,38 +63,47 @@ class GeneFinder:
     def summary(self) -> dict[str, Any]:
         return {"model": self.origin, "genetic_code": self.code}
 
-    @property
-    def code(self) -> int | None:
-        """None if each contig has its own."""
-        return self.options.code or self.model.only_code
+
+def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> GeneFinder:
+    mask = read_mask(options.mask, [sequences])
+    return GeneFinder(*fit(sequences.batches(), options, mask, threads), options, mask)
 
 
 def gene_rules(options: GeneOptions) -> GeneRules:
     return GeneRules(options.start_codons, options.min_length, options.closed_ends)
 
 
-def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> GeneFinder:
-    mask = None
-    if options.mask:
-        mask = {name: merge_intervals(spans) for name, spans in read_bed(options.mask).items()}
-        if mask:
-            names = {name for batch in sequences.batches() for name in batch.names if name in mask}
-            first = next(iter(sequences.batches())).names
-            require_shared_contigs(options.mask, mask, sequences.name, names or first)
-    return GeneFinder(*fit(sequences.batches(), options, mask), options, mask)
+def read_mask(path: Path | None, samples: Sequence[Sequences]) -> Mask | None:
+    if path is None:
+        return None
+    mask = {name: merge_intervals(spans) for name, spans in read_bed(path).items()}
+    names: list[str] = []
+    for batch in (batch for sample in samples for batch in sample.batches()):
+        names = batch.names
+        if not mask or not mask.keys().isdisjoint(names):
+            return mask
+    require_shared_contigs(path, mask, samples[0].name, names)
+    return mask
 
 
-def fit(batches: Iterator[Contigs], options: GeneOptions, mask: Mask | None) -> tuple[Model, str]:
-    model = load_model(options.model) if options.model else general_model()
+def fit(
+    batches: Iterable[Contigs], options: GeneOptions, mask: Mask | None, threads: int
+) -> tuple[Model, str]:
+    """The model for this input, and a few words on where it came from."""
+    model = starting_model(options.model)
     if model.scope != "general":
         return model, str(options.model)
-    name, rules = options.model or "general", gene_rules(options)
-    if options.mode == "metagenome":
-        sample = sample_windows(batches, options.circular, mask, 10_000, fitting.F["adapt"][-1])
-    else:
-        sample = sample_windows(batches, options.circular, mask, 50_000, fitting.F["rounds"][-1])
+    name, rules, mixed = (
+        options.model or "general",
+        gene_rules(options),
+        options.mode == "metagenome",
+    )
+    window = METAGENOME_WINDOW if mixed else GENOME_WINDOW
+    limit = max(fitting.METAGENOME_ROUNDS if mixed else fitting.GENOME_ROUNDS)
+    sample = sample_windows(batches, options.circular, mask, window, limit)
     if len(sample.bases) < LEAST_TO_LEARN_FROM:
         return model, f"{name} (stored; the input is too short for self-training)"
-    if options.mode == "metagenome":
-        return fitting.adapt(model, sample, rules, options.code), f"{name} (adapted to the sample)"
-    return fitting.self_train(model, sample, rules, options.code), "self-trained"
+    if mixed:
+        adapted = fitting.adapt(model, sample, rules, options.code, threads)
+        return adapted, f"{name} (adapted to the sample)"
+    return fitting.self_train(model, sample, rules, options.code, threads), "self-trained"

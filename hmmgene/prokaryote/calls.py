@@ -1,18 +1,18 @@
-"""From weighed candidates to genes and tracks in contig coordinates."""
+"""From weighed candidates to genes in contig coordinates."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene._jit import kernel
 from hmmgene.dna import Contigs, encode
-from hmmgene.features import TRACK_STEPS, Gene, Start, Track
+from hmmgene.features import Gene, Start
 from hmmgene.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
 from hmmgene.options import GeneOptions
 from hmmgene.prokaryote.codes import Reading
 from hmmgene.prokaryote.parsing import W
+from hmmgene.prokaryote.placing import Placed, placed
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates, spell
 
@@ -23,24 +23,6 @@ _CONSENSUS = encode(_SHINE_DALGARNO)
 _SHORTEST_MATCH = 4
 _SPACERS = 3, 15
 _LETTERS = np.frombuffer(b"ACGTN", np.uint8).copy()
-_TRACK_UNIT = 1 << 24  # whole numbers, so that no rounding error passes from gene to gene
-
-
-class Placed(NamedTuple):
-    contig: Indices
-    start: Indices
-    end: Indices
-    reverse: NDArray[np.bool_]
-    valid: NDArray[np.bool_]  # False for the copies in a circle's flanks
-
-
-def _placed(contigs: Contigs, layout: Layout, found: Candidates) -> Placed:
-    left, right, reverse = found.forward_span(layout)
-    stop, contig = np.where(reverse, left, right - 1), layout.contig[found.piece]
-    length = contigs.lengths[contig]
-    in_core = (layout.core_starts[found.piece] <= stop) & (stop < layout.core_ends[found.piece])
-    start = (left + layout.shift[found.piece]) % length
-    return Placed(contig, start, start + right - left, reverse, in_core & (right - left <= length))
 
 
 def call_genes(
@@ -66,7 +48,7 @@ def _genes(
     best, totals = reading.parse.found.best_of_frames(reading.parse.probability)
     least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
     frames = np.flatnonzero(totals > least)
-    place = _placed(contigs, layout, reading.parse.found.take(best[frames]))
+    place = placed(contigs, layout, reading.parse.found.take(best[frames]))
     order = np.lexsort((place.end, place.start, place.contig))
     order = order[place.valid[order]]
     frames, place = frames[order], Placed._make(column[order] for column in place)
@@ -162,40 +144,3 @@ def _match_shine_dalgarno(bases: NDArray[np.uint8], starts: Indices, matches: In
                 if run > matches[gene, 1] and _SPACERS[0] <= spacer <= _SPACERS[1]:
                     matches[gene, 0], matches[gene, 1] = index + 1 - run, run
                     matches[gene, 2] = spacer
-
-
-def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Reading]) -> dict[str, Track]:
-    """For each strand, the summed probability of the candidates that cover each base."""
-    spans = [np.empty((4, 0), np.int64)]
-    for reading in readings:
-        likely = np.flatnonzero(reading.parse.probability > 0.01 / TRACK_STEPS)
-        contig, start, end, reverse, valid = _placed(
-            contigs, layout, reading.parse.found.take(likely)
-        )
-        weight = (reading.parse.probability[likely] * _TRACK_UNIT).astype(np.int64)
-        first, length = contigs.offsets[contig], contigs.lengths[contig]
-        before_origin = [first + start, first + np.minimum(end, length), weight, reverse]
-        after_origin = [first, first + end - length, weight, reverse]
-        spans += [
-            np.array(before_origin)[:, valid],
-            np.array(after_origin)[:, valid & (end > length)],
-        ]
-    every = np.concatenate(spans, 1)
-    return {
-        f"coding.{name}": _summed(contigs, *every[:3, every[3] == reverse])
-        for reverse, name in enumerate(("forward", "reverse"))
-    }
-
-
-def _summed(contigs: Contigs, starts: Indices, ends: Indices, weights: Indices) -> Track:
-    positions = np.concatenate([starts, ends, contigs.offsets])
-    order = np.argsort(positions)
-    heights = np.cumsum(np.concatenate([weights, -weights, 0 * contigs.offsets])[order])
-    last = np.flatnonzero(np.diff(positions[order], append=-1))
-    positions = positions[order[last]]
-    steps = np.minimum(np.rint(heights[last] * (TRACK_STEPS / _TRACK_UNIT)), TRACK_STEPS)
-    breaks = np.diff(steps, prepend=-1) != 0
-    breaks[np.searchsorted(positions, contigs.offsets)] = True
-    positions, steps = positions[breaks], steps[breaks]
-    runs = np.flatnonzero(steps[:-1])
-    return Track(positions[runs], positions[runs + 1], (steps[runs] / TRACK_STEPS).astype("f4"))

@@ -1,12 +1,13 @@
 """From the general model to one for this genome or this metagenome, without an annotation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from hmmgene.dna import Contigs
 from hmmgene.genetic_codes import genetic_code
+from hmmgene.parallel import ordered_map
 from hmmgene.prokaryote import codes, content
 from hmmgene.prokaryote.content import Floats
 from hmmgene.prokaryote.layout import Layout, lay_out
@@ -14,29 +15,28 @@ from hmmgene.prokaryote.model import Model
 from hmmgene.prokaryote.observing import observe
 from hmmgene.prokaryote.orfs import Candidates, GeneRules, find_candidates
 from hmmgene.prokaryote.parsing import parse
-from hmmgene.prokaryote.sampling import first_bases
-from hmmgene.prokaryote.statistics import ARCHAEAL, Statistics, updated
+from hmmgene.prokaryote.sampling import in_parts
+from hmmgene.prokaryote.statistics import ARCHAEAL, Statistics, summed, updated
 
-F = dict(
-    rounds=(300_000, 1_000_000, 8_000_000, 8_000_000), adapt=(2_000_000, 6_000_000), code=150_000
-)
+# The bases that each round reads. Early rounds only need to point the way.
+GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000, 8_000_000)
+METAGENOME_ROUNDS = (2_000_000, 6_000_000)
 
+_BASES_FOR_CODE = 150_000
+_STILL_POSSIBLE = 1e-4  # a frame less likely than this is left out of later rounds
 # The classes for foreign genes, as (archaeal, difference in GC). Most are richer in A and T.
 _FOREIGN = ((0, -0.22), (0, -0.15), (0, -0.08), (0, 0), (0, 0.08), (1, -0.12), (1, 0))
 
 
 def first_guess(general: Model, layout: Layout) -> Model:
     """A genome model made of the general classes that are nearest to this DNA."""
-    statistics = general.statistics
-    own = (
-        content.score_spans(layout, layout.starts, layout.ends, general.composition).sum(0).argmax()
-    )
+    fits = content.score_spans(layout, layout.starts, layout.ends, general.composition)
+    own, gc = fits.sum(0).argmax(), general.statistics.gc
     distances = (
-        np.abs(statistics.gc - statistics.gc[own] - shift) + (archaeal != ARCHAEAL)
-        for archaeal, shift in _FOREIGN
+        np.abs(gc - gc[own] - shift) + (archaeal != ARCHAEAL) for archaeal, shift in _FOREIGN
     )
     classes = np.array([own, *map(np.argmin, distances)])
-    return replace(general, scope="genome", statistics=statistics.take(classes))
+    return replace(general, scope="genome", statistics=general.statistics.take(classes))
 
 
 def self_train(
@@ -44,46 +44,67 @@ def self_train(
     sample: Contigs,
     rules: GeneRules,
     code: int | None,
+    threads: int = 1,
     rounds: Sequence[int] | None = None,
 ) -> Model:
-    """`rounds` holds the bases that each round reads."""
-    layout = lay_out(first_bases(sample, F["code"]))
-    guess = first_guess(general, layout)
+    rounds = rounds or GENOME_ROUNDS
+    opening = lay_out(in_parts(sample, _BASES_FOR_CODE)[0])
+    guess = first_guess(general, opening)
     if code is None:
-        owner = np.zeros(len(layout.starts), np.int64)
-        priors = guess.class_priors(layout)
-        code = codes.read_in_own_codes(layout, guess, rules, priors, owner)[0].code
-    model = guess = replace(guess.recoded(code), only_code=code)
-    size = 0
-    for limit in rounds or F["rounds"]:
-        part = first_bases(sample, limit)
-        if len(part) > size:
-            size, layout = len(part), lay_out(part)
-            found = find_candidates(layout, genetic_code(code), rules)
-        model = improved(model, guess, layout, found)
+        one_owner, priors = np.zeros(len(opening.starts), np.int64), guess.class_priors(opening)
+        code = codes.read_in_own_codes(opening, guess, rules, priors, one_owner)[0].code
+    model = guess = guess.fixed_to(code)
+    parts: list[tuple[Layout, Candidates]] = []
+
+    def learn(part: tuple[Layout, Candidates] | Contigs) -> tuple[Statistics, Layout, Candidates]:
+        if isinstance(part, Contigs):
+            layout = lay_out(part)
+            part = layout, find_candidates(layout, genetic_code(code), rules)
+        return *expected_counts(model, *part), part[0]
+
+    for number, limit in enumerate(rounds):
+        # Rounds that read the same bases share their candidates, as far as any remain possible.
+        jobs = parts if number and limit == rounds[number - 1] else in_parts(sample, limit)
+        model.scorer(code)
+        seen, found, layouts = zip(*ordered_map(learn, jobs, threads), strict=True)
+        parts = list(zip(layouts, found, strict=True))
+        model = refitted(guess, seen)
     return model.rounded()
 
 
-def improved(
-    model: Model, guess: Model, layout: Layout, found: Candidates, bonus: Floats | float = 0.0
-) -> Model:
-    """One round of expectation and maximisation, with `guess` as the prior."""
+def expected_counts(
+    model: Model, layout: Layout, found: Candidates, bonus: Floats | float = 0.0
+) -> tuple[Statistics, Candidates]:
+    """A genome model's counts, and the candidates that it finds possible."""
     scorer, priors = model.scorer(model.code), model.class_priors(layout)
     parsed = parse(layout, found, scorer, priors, bonus)
-    seen = observe(layout, parsed, scorer, priors, np.arange(len(priors)))
-    return replace(guess, statistics=updated(guess.statistics, seen))
+    possible = np.flatnonzero(parsed.frame_probability() > _STILL_POSSIBLE)
+    return observe(layout, parsed, scorer, priors, np.arange(len(priors))), parsed.found.take(
+        possible
+    )
 
 
-def adapt(general: Model, sample: Contigs, rules: GeneRules, code: int | None) -> Model:
-    """Each class learns from the contigs that it fits best."""
+def refitted(prior: Model, seen: Iterable[Statistics]) -> Model:
+    return replace(prior, statistics=updated(prior.statistics, summed(seen)))
+
+
+def adapt(
+    general: Model, sample: Contigs, rules: GeneRules, code: int | None, threads: int = 1
+) -> Model:
+    """Each class learns from the genes and contigs that it fits best."""
     model = general
-    for limit in F["adapt"]:
-        layout = lay_out(first_bases(sample, limit))
+
+    def learn(part: Contigs) -> Statistics:
+        layout = lay_out(part)
         priors = model.class_priors(layout)
-        seen = []
-        for used, pieces, parsed in codes.read_contigs(layout, model, rules, priors, code):
-            counts = observe(layout, parsed, model.scorer(used), priors, pieces)
-            seen.append(counts.recoded(genetic_code(used), genetic_code(general.code)))
-        total = Statistics._make(map(sum, zip(*seen, strict=True)))
-        model = replace(general, scope="mixture", statistics=updated(general.statistics, total))
+        return summed(
+            observe(layout, parsed, model.scorer(used), priors, pieces).recoded(
+                genetic_code(used), genetic_code(general.code)
+            )
+            for used, pieces, parsed in codes.read_contigs(layout, model, rules, priors, code)
+        )
+
+    for limit in METAGENOME_ROUNDS:
+        seen = ordered_map(learn, in_parts(sample, limit), threads)
+        model = replace(refitted(general, seen), scope="mixture")
     return model.rounded()

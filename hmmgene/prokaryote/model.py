@@ -36,13 +36,13 @@ class Model:
     only_code: int | None = None  # if it was fitted in one code; else each contig has its own
     _scorers: dict[int, Scorer] = field(default_factory=dict, init=False, compare=False)
 
-    def recoded(self, code: int) -> "Model":
+    def fixed_to(self, code: int) -> "Model":
         statistics = self.statistics.recoded(genetic_code(self.code), genetic_code(code))
-        return replace(self, code=code, statistics=statistics)
+        return replace(self, code=code, only_code=code, statistics=statistics)
 
     def scorer(self, code: int) -> Scorer:
         if code not in self._scorers:
-            statistics = self.recoded(code).statistics
+            statistics = self.fixed_to(code).statistics
             self._scorers[code] = Scorer.build(
                 statistics, genetic_code(code), self.scope != "genome"
             )
@@ -94,6 +94,10 @@ def load_model(name: str | Path) -> Model:
         raise InputError(name, f"damaged model: it has no {missing}") from None
 
 
+def starting_model(name: str | None) -> Model:
+    return load_model(name) if name else _general_model()
+
+
 @functools.cache
-def general_model() -> Model:
+def _general_model() -> Model:
     return load_model("general")

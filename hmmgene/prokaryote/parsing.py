@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene._jit import kernel
 from hmmgene.engines import segment
 from hmmgene.genetic_codes import GeneticCode
-from hmmgene.prokaryote import content, starts, structure
+from hmmgene.prokaryote import content, pruning, starts, structure
 from hmmgene.prokaryote.content import Floats, Table, normalised
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
@@ -18,6 +17,8 @@ W = dict(
     content=0.6,
     floor=-10.0,
     window=12.0,
+    floor2=-2.0,
+    window2=11.0,
     atyp=-5.0,
     leader=1.1,
     far=0.5,
@@ -75,6 +76,11 @@ class Parse(NamedTuple):
     log_totals: Floats  # for each piece
     distances: Floats  # expected counts
 
+    def frame_probability(self) -> Floats:
+        """For each candidate: the probability that its stop codon ends a gene."""
+        frame = self.found.frame_numbers()
+        return np.bincount(frame, self.probability)[frame]
+
     def take(self, index: Indices) -> "Parse":
         columns = (column[index] for column in self[1:-2])
         return Parse._make([self.found.take(index), *columns, *self[-2:]])
@@ -85,33 +91,19 @@ def parse(
 ) -> Parse:
     odds = content.score_content(layout, found, scorer.content, priors)
     score = W["content"] * odds + structure.length_scores(found, scorer.mean_length) + bonus
-    hopeful = np.empty(len(score), np.int64)
-    hopeful = hopeful[: _prune(found.end, score, W["floor"], W["window"], hopeful)]
-    found, odds, score = found.take(hopeful), odds[hopeful], score[hopeful]
+    kept = pruning.hopeful(layout, found, score, W["floor"], W["window"])
+    found, odds, score = found.take(kept), odds[kept], score[kept]
 
     group = priors.argmax(1)[found.piece]
     terms = starts.score_starts(layout, found.start, group, scorer.starts)
     terms[found.edges & OPEN_START != 0] = 0
     score += np.einsum("ct,t->c", terms, np.array([W[name] for name in starts.TERMS], np.float32))
     score += np.where(found.edges & OPEN_END, 0, scorer.stop_scores[group])
+    kept = pruning.hopeful(layout, found, score, W["floor2"], W["window2"])
+    found, odds, score = found.take(kept), odds[kept], score[kept]
+    group, terms = group[kept], terms[kept]
 
     sites, rank = structure.lattice(layout, found, score)
     posterior = segment.posterior(sites, scorer.spacing.grammar)
     probability, distances = posterior.probability[rank], scorer.spacing.counts(posterior)
     return Parse(found, group, odds, terms, score, probability, posterior.log_totals, distances)
-
-
-@kernel
-def _prune(ends: Indices, score: Floats, floor: float, window: float, kept: Indices) -> int:
-    """Keep the candidates above `floor` that are within `window` of the best in their frame."""
-    count = first = 0
-    while first < len(ends):
-        last, bar = first, floor
-        while last < len(ends) and ends[last] == ends[first]:
-            bar = max(bar, score[last] - window)
-            last += 1
-        for index in range(first, last):
-            kept[count] = index
-            count += score[index] > bar
-        first = last
-    return count

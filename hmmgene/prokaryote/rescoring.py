@@ -57,7 +57,7 @@ class Doubts(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, parse: Parse, scorer: Scorer, priors: Table) -> Self:
-        total = parse.found.best_of_frames(parse.probability)[1][parse.found.frame_numbers()]
+        total = parse.frame_probability()
         hopeful = (total > _HOPELESS_GENE) & (parse.probability > _HOPELESS_START * total)
         parse = parse.take(np.flatnonzero(hopeful))
         best, totals = parse.found.best_of_frames(parse.probability)

@@ -1,12 +1,16 @@
 """A bounded, even sample of an input of any size, to learn from."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
 from hmmgene.dna import Bases, Contigs
 from hmmgene.prokaryote.layout import Mask, split
 
+GENOME_WINDOW, METAGENOME_WINDOW = 50_000, 10_000
+
+_PART = 1_000_000  # fixed, so that the thread count cannot change the order of a sum
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -41,6 +45,9 @@ def sample_windows(
     return Contigs.from_arrays([""] * len(kept), kept)
 
 
-def first_bases(sample: Contigs, limit: int) -> Contigs:
-    """The fewest whole windows that hold `limit` bases."""
-    return sample.part(0, min(len(sample), int(np.searchsorted(sample.offsets, limit))))
+def in_parts(contigs: Contigs, limit: int | None = None) -> list[Contigs]:
+    """Jobs for threads, from the fewest whole contigs that hold `limit` bases."""
+    starts = contigs.offsets[:-1]
+    starts = starts[: np.searchsorted(starts, limit)] if limit else starts
+    cuts = np.flatnonzero(np.diff(starts // _PART)) + 1
+    return [contigs.part(*bounds) for bounds in pairwise([0, *cuts, len(starts)])]

@@ -1,5 +1,6 @@
 """What a gene model knows, as counts, so that learning is adding and merging is averaging."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,10 @@ class Statistics(NamedTuple):
     def per_gene(self) -> "Statistics":
         genes = self.lengths[:, 0]
         return Statistics._make((counts.T / genes).T for counts in self)
+
+
+def summed(parts: Iterable[Statistics]) -> Statistics:
+    return Statistics._make(map(sum, zip(*parts, strict=True)))
 
 
 Q = dict(usage=5.0, pairs=200.0, words=20.0, dist=500.0, starts=30.0)

@@ -37,11 +37,10 @@ def length_scores(found: Candidates, mean_length: float) -> Floats:
     """Log-probability of each length under a gamma of shape 2, or of its part that we see."""
     scale = mean_length / 2
     span = (found.end - found.start) / scale
-    density = np.select(
-        [found.edges == 0, found.edges == OPEN_START | OPEN_END],
-        [span * (3 / scale), (2 + span) * (scale / 3)],
-        1 + span,
-    )
+    density = span * (3 / scale)
+    partial = np.flatnonzero(found.edges)
+    both = found.edges[partial] == OPEN_START | OPEN_END
+    density[partial] = np.where(both, (2 + span[partial]) * (scale / 3), 1 + span[partial])
     return np.log(density) - span
 
 

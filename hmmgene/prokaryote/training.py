@@ -1,15 +1,98 @@
 """`hmmgene train --mode prokaryote`: one model to use on many isolates."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.dna import Contigs
+from hmmgene.errors import InputError, UsageError
 from hmmgene.features import Trained
+from hmmgene.genetic_codes import genetic_code
+from hmmgene.io.annotated_bases import transcripts_by_contig, with_stop_codon
+from hmmgene.io.annotations import CodingTranscript, read_annotation
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
-from hmmgene.prokaryote.annotator import fit
+from hmmgene.prokaryote import fitting
+from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit, gene_rules, read_mask
+from hmmgene.prokaryote.layout import Layout, lay_out
+from hmmgene.prokaryote.model import Model, starting_model
+from hmmgene.prokaryote.orfs import Candidates, find_candidates
+
+MOST_ANNOTATED_BASES = 100_000_000
+_CERTAIN = 1000.0  # a bonus that no rival can make up
+_ROUNDS = 4
 
 
 def train(
     samples: list[Sequences], annotation: Path | None, options: GeneOptions, threads: int
 ) -> Trained:
-    model, origin = fit((b for sample in samples for b in sample.batches()), options, None)
-    return Trained(model.to_bytes(), {"model": origin, "genetic_code": model.code})
+    general = starting_model(options.model)
+    if general.scope != "general":
+        raise UsageError(f"{options.model} is already trained, so training cannot start from it")
+    mask = read_mask(options.mask, samples)
+    batches = (batch for sample in samples for batch in sample.batches())
+    finder = GeneFinder(*fit(batches, options, mask, threads), options, mask)
+    report = finder.summary()
+    if annotation:
+        if finder.model.scope != "genome":
+            needs = f"one genome of at least {LEAST_TO_LEARN_FROM:,} bases, in prokaryote mode"
+            raise InputError(samples[0].name, f"training on an annotation needs {needs}")
+        model, counts = _guided(finder, general, samples, annotation)
+        finder = GeneFinder(model, "trained on an annotation", options, mask)
+        report = finder.summary() | counts
+    return Trained(finder.model_bytes(), report)
+
+
+def _guided(
+    finder: GeneFinder, general: Model, samples: list[Sequences], path: Path
+) -> tuple[Model, dict[str, Any]]:
+    """Annotated genes are certain. The rest is parsed as usual, so a partial annotation works."""
+    batches, size = [], 0
+    for sample in samples:
+        for batch in sample.batches():
+            batches.append(batch)
+            if (size := size + len(batch.bases)) > MOST_ANNOTATED_BASES:
+                limit = f"{MOST_ANNOTATED_BASES:,} bases"
+                raise InputError(sample.name, f"training on an annotation takes at most {limit}")
+    contigs, model = Contigs.join(batches), finder.model
+    contigs = Contigs.from_arrays(contigs.names, list(contigs))  # circles open where the file does
+    lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
+    genes = transcripts_by_contig(read_annotation(path), lengths, samples[0].name, wrap=True)
+
+    layout = lay_out(contigs, mask=finder.mask)
+    found = find_candidates(layout, genetic_code(model.code), gene_rules(finder.options))
+    known = _annotated(contigs, layout, found, genes, model.code)
+    listed = sum(map(len, genes.values()))
+    if 2 * known.sum() < listed:
+        cause = f"only {known.sum():,} of its {listed:,} genes are whole genes in the sequence"
+        raise InputError(path, f"{cause}; is it for this assembly and genetic code {model.code}?")
+    guess = fitting.first_guess(general, layout).fixed_to(model.code)
+    for _ in range(_ROUNDS):
+        seen, _ = fitting.expected_counts(model, layout, found, _CERTAIN * known)
+        model = fitting.refitted(guess, [seen])
+    used = int(known.sum())
+    return model.rounded(), {"genes_used": used, "genes_broken_partial_or_short": listed - used}
+
+
+def _annotated(
+    contigs: Contigs,
+    layout: Layout,
+    found: Candidates,
+    genes: Mapping[str, Sequence[CodingTranscript]],
+    code: int,
+) -> NDArray[np.bool_]:
+    whole = (
+        (index, with_stop_codon(gene, contigs[index], genetic_code(code), wrap=True))
+        for index, name in enumerate(contigs.names)
+        for gene in genes.get(name, ())
+        if not gene.pseudo and len(gene.exons) == 1
+    )
+    known = {(index, gene.start, gene.end, gene.strand < 0) for index, gene in whole}
+    left, right, reverse = found.forward_span(layout)
+    shift = layout.shift[found.piece]
+    columns = layout.contig[found.piece], left + shift, right + shift, reverse
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return np.array([row in known for row in rows], np.bool_) & (found.edges == 0)

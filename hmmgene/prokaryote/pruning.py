@@ -1,0 +1,63 @@
+"""Dropping the candidates that no context could save, which is most of them."""
+
+import numpy as np
+
+from hmmgene._jit import kernel
+from hmmgene.prokaryote.content import Floats
+from hmmgene.prokaryote.layout import Indices, Layout
+from hmmgene.prokaryote.orfs import Candidates
+from hmmgene.prokaryote.structure import LONGEST_OVERLAP
+
+_BIN = 32  # bases
+# A gene shades a rival inside it when it scores this many times as much, and this much more.
+_SHADE_FACTOR, _SHADE_MARGIN = 3.0, 20.0
+
+
+def hopeful(
+    layout: Layout, found: Candidates, score: Floats, floor: float, window: float
+) -> Indices:
+    """Those above `floor`, within `window` of their frame's best, and in no strong gene's shade."""
+    kept, shade = np.empty(len(score), np.int64), np.zeros(layout.size // _BIN + 1)
+    return kept[: _prune(found, layout.starts, layout.size, score, floor, window, shade, kept)]
+
+
+@kernel
+def _prune(
+    found: Candidates,
+    piece_starts: Indices,
+    size: int,
+    score: Floats,
+    floor: float,
+    window: float,
+    shade: Floats,
+    kept: Indices,
+) -> int:
+    starts, ends, pieces, _ = found
+
+    def bin_of(index: int, position: int) -> int:
+        """Bins begin with their piece, so that its neighbours in the layout do not matter."""
+        origin = piece_starts[pieces[index]]
+        return origin // _BIN + (min(position, size - position) - origin) // _BIN
+
+    count = first = 0
+    while first < len(ends):
+        last, best, before = first, -np.inf, count
+        while last < len(ends) and ends[last] == ends[first]:
+            best = max(best, score[last])
+            last += 1
+        for index in range(first, last):
+            kept[count] = index
+            count += score[index] > max(floor, best - window)
+        if best > _SHADE_MARGIN:
+            shortest = kept[before]
+            inner = starts[shortest] + LONGEST_OVERLAP + _BIN
+            for position in range(inner, ends[shortest] - LONGEST_OVERLAP - _BIN, _BIN):
+                shade[bin_of(shortest, position)] = max(shade[bin_of(shortest, position)], best)
+        first = last
+
+    lit = 0
+    for index in kept[:count]:
+        kept[lit] = index
+        middle = bin_of(index, (starts[index] + ends[index]) // 2)
+        lit += shade[middle] <= _SHADE_FACTOR * max(score[index], 0.0) + _SHADE_MARGIN
+    return lit
