@@ -5,6 +5,8 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hmmgene.cpg import choice, islands
 from hmmgene.cpg.composition import (
     SAMPLE_BASES,
@@ -98,6 +100,7 @@ def _build(method: str, batches: list[Contigs], found: Composition, threads: int
         return stored.replace(has_islands=False)
     if method == "adapted":
         repeats, _ = find_repeats(find_steps(spread_sample(batches, SAMPLE_BASES), threads))
+        repeats = np.union1d(repeats, stored.repeats)
         return stored.replace(repeats=repeats, least_ratio=choice.least_ratio(found))
     if method == "self-trained":
         from hmmgene.cpg.training import self_train

@@ -47,26 +47,27 @@ def spread_sample(batches: list[Contigs], bases: int) -> Contigs:
     starts = np.arange(count) * (total // count)
     pieces = []
     for batch in batches:
-        for start in starts[(starts + size > 0) & (starts < len(batch.bases))]:
-            first, last = np.searchsorted(batch.offsets, [start + 1, start + size])
-            for index in range(max(first - 1, 0), min(last, len(batch))):
-                low = start - batch.offsets[index]
-                pieces.append(_oriented_piece(batch[index], max(low, 0), low + size))
+        lows = np.searchsorted(starts + size, batch.offsets[:-1], "right")
+        highs = np.searchsorted(starts, batch.offsets[1:])
+        for index in np.flatnonzero(lows < highs):
+            contig = batch[index]
+            is_flipped = _mirror_sorts_first(contig)
+            for start in starts[lows[index] : highs[index]] - batch.offsets[index]:
+                piece = (contig[::-1] if is_flipped else contig)[max(start, 0) : start + size]
+                pieces.append(dna.reverse_complement(piece[::-1]) if is_flipped else piece)
         starts = starts - len(batch.bases)
     return Contigs.from_arrays([""] * len(pieces), pieces)
 
 
-def _oriented_piece(contig: Bases, start: int, end: int) -> Bases:
-    """A slice of whichever strand sorts first, judged from the contig's middle outwards."""
+def _mirror_sorts_first(contig: Bases) -> bool:
+    """Judged from the middle outwards, since both ends of a chromosome are often unknown."""
     reach = 32
     while True:
         margin = max(len(contig) // 2 - reach, 0)
         middle = contig[margin : len(contig) - margin]
         given, mirrored = middle.tobytes(), dna.reverse_complement(middle).tobytes()
-        if given > mirrored:
-            return dna.reverse_complement(contig[max(len(contig) - end, 0) : len(contig) - start])
-        if given < mirrored or not margin:
-            return contig[start:end]
+        if given != mirrored or not margin:
+            return mirrored < given
         reach *= 8
 
 

@@ -119,6 +119,10 @@ def test_a_promoter_alone_keeps_its_island(human_dna, surest, reach):
     assert any(i.start < reach < i.end and i.probability > 0.4 for i in result)
 
 
+def test_a_promoter_is_found_among_unknown_bases(human_dna, surest):
+    assert len(find_cpg_islands("N" * 5_000_000 + human_dna[surest.start - 500 : surest.end + 500]))
+
+
 def test_a_genome_without_depletion_is_said_to_be_one(
     hmmgene, write_fasta, bacterial_dna, tmp_path
 ):
