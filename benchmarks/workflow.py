@@ -97,8 +97,11 @@ def _copy_results(project: Path, sheet: Path, results: Path) -> None:
     shutil.copytree(source, results)
     with contextlib.chdir(project):
         for work in requested_work(read_config({"samples": str(sheet)}), results):
+            files = [name.replace("chlamydia", work.name) for name in receipt["files"]]
+            for name, original in zip(files, receipt["files"], strict=True):
+                (results / name).hardlink_to(results / original)
             path = results / ".hmmgene" / f"{work.id}.json"
-            path.write_text(json.dumps(receipt | {"key": work.key}))
+            path.write_text(json.dumps(receipt | {"key": work.key, "files": files}))
 
 
 def requests(settings: Settings) -> None:
@@ -111,7 +114,7 @@ def requests(settings: Settings) -> None:
         ("genes", data / "prokaryote/paeruginosa/genome.fa.gz", {"mode": "metagenome"}),
         ("genes", plant, {"mode": "eukaryote", "model": "arabidopsis"}),
         ("cpg", human, {}),
-        ("segment", human, {"model": "cpg8"}),
+        ("segment", data / "prokaryote/apernix/genome.fa.gz", {"model": "coding"}),
     ]
     if settings.full:
         cases.append(("genes", human, {"mode": "eukaryote", "model": "human"}))

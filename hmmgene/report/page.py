@@ -20,6 +20,7 @@ from hmmgene.report.tracks import read_runs, track_files
 # A page opened from disk may not read other files, so it carries the start of a few samples.
 EXCERPT_SAMPLES = 20
 EXCERPT_BASES = 3_000_000  # in all
+EXCERPT_TRACK_BYTES = 600_000  # in all; a track that changes at every base gets a shorter excerpt
 _EXCERPT_CONTIGS = 200
 _MARGIN = 1000
 
@@ -107,8 +108,11 @@ def _add_excerpts(entries: list[dict[str, Any]], folder: Path) -> None:
     chosen = [entry for entry in entries if entry["tracks"]][:EXCERPT_SAMPLES]
     for entry in chosen:
         try:
-            entry["excerpt"] = _excerpt(entry["tracks"], folder, EXCERPT_BASES // len(chosen))
-        except ValueError as error:  # a file that someone edited must not cost the whole report
+            files = [folder / file for file in entry["tracks"].values()]
+            size = sum(file.stat().st_size for file in files if file.suffix != ".gff3")
+            bases = min(EXCERPT_BASES, entry["bases"] * EXCERPT_TRACK_BYTES // (size + 1))
+            entry["excerpt"] = _excerpt(entry["tracks"], folder, bases // len(chosen) + _MARGIN)
+        except (OSError, ValueError) as error:  # an edited file must not cost the whole report
             logging.getLogger("hmmgene").warning("no genome view of %s: %s", entry["sample"], error)
 
 

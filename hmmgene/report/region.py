@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from hmmgene.errors import InputError, UsageError
 from hmmgene.io.gff_rows import GffRow, GffRows, attribute
 from hmmgene.io.text import open_text
-from hmmgene.report.tracks import read_runs, track_files
+from hmmgene.report.tracks import read_means, track_files
 from hmmgene.settings import unknown
 from hmmgene.tasks import TASKS, file_name
 
@@ -150,11 +150,8 @@ def _draw_features(axes: Axes, noun: str, rows: Sequence[GffRow]) -> None:
 
 
 def _draw_track(axes: Axes, name: str, path: Path, span: Span) -> None:
-    runs = np.array([run[1:] for run in read_runs(path, {span.contig: span[1:]})]).reshape(-1, 3)
-    starts, ends, values = runs.T
-    area = np.cumsum(np.concatenate([[0], (ends - starts) * values]))  # runs cover every base
-    edges = np.linspace(span.start, span.end, min(span.end - span.start, _PIXELS) + 1)
-    means = np.diff(np.interp(edges, [*starts[:1], *ends] or [0], area)) / np.diff(edges)
+    means = read_means(path, *span, min(span.end - span.start, _PIXELS))
+    edges = np.linspace(span.start, span.end, len(means) + 1)
     axes.stairs(means, edges, fill=True, color=_COLOURS[_TRACK_STRANDS.get(name, 0)])
     axes.set_ylim(0, 1.05)
     _label(axes, f"P({name})")

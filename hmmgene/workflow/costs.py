@@ -20,15 +20,16 @@ class Rates(NamedTuple):
 
 
 _ANNOTATING = {
-    "prokaryote": Rates(0.1, 0.15, 300, 30),
-    "metagenome": Rates(0.3, 0.1, 400, 0.5),
+    "prokaryote": Rates(0.05, 0.1, 280, 10),
+    "metagenome": Rates(0.1, 0.08, 300, 0.5),
     "eukaryote": Rates(0.5, 0.5, 500, 7),
-    "cpg": Rates(0.05, 0.02, 250, 3),
-    "segment": Rates(0.05, 0.05, 250, 4),
+    "cpg": Rates(0.02, 0.016, 200, 2),
+    "segment": Rates(0.05, 0.1, 200, 2),
 }
-_TRAINING = _ANNOTATING | {"eukaryote": Rates(120, 5, 1500, 7), "cpg": Rates(5, 0.2, 500, 5)}
+_TRAINING = _ANNOTATING | {"eukaryote": Rates(120, 5, 1500, 7), "cpg": Rates(1, 0.6, 300, 5)}
 _EVALUATING = Rates(0.05, 0.02, 200, 2)
 _GATHERING = Rates(0.1, 0.02, 400, 2)
+_STATE_TRACK_SECONDS = 1.5  # a megabase; the tracks of `segment` change at almost every base
 
 
 class Cost(NamedTuple):
@@ -54,7 +55,7 @@ def cost_of(work: Work) -> Cost:
     else:
         rates = _ANNOTATING[mode]
     share = size / work.parts if work.kind == "part" else size
-    return Cost(
-        rates.seconds + rates.seconds_per_megabase * share,
-        rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG),
-    )
+    seconds = rates.seconds + rates.seconds_per_megabase * share
+    if work.kind == "annotate" and mode == "segment" and "tracks" in work.outputs:
+        seconds += _STATE_TRACK_SECONDS * size
+    return Cost(seconds, rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG))

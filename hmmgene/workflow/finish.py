@@ -60,8 +60,13 @@ def name_failures(works: Sequence[Work], results: Path) -> bool:
 
 
 def _with_receipts(works: Sequence[Work], results: Path) -> Iterator[tuple[Work, Receipt]]:
+    writers: dict[str, str] = {}
     for work in works:
         receipt = read_receipt(receipt_path(results, work.id))
+        for file in receipt.files:  # a segment model's state may be named like another track
+            if writers.setdefault(file, work.id) != work.id:
+                clash = f"{file} is also a file of {writers[file]}; rename the state or the sample"
+                receipt = receipt._replace(error=receipt.error or clash)
         yield work, receipt if receipt.key == work.key else Receipt()
 
 

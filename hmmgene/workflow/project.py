@@ -18,6 +18,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import local
 
 from hmmgene.errors import HmmgeneError, UsageError
+from hmmgene.report import tracks
 from hmmgene.tasks import TASKS
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.plan import STEPS, plan_jobs
@@ -26,7 +27,6 @@ from hmmgene.workflow.work import ATTEMPTS, Work, digest, is_done, receipt_path
 
 _TASK_OF_INFIX = {task.infix: name for name, task in TASKS.items()}
 _TASK_OF_INFIX |= {"proteins": "genes", "coding": "genes"}
-_TRACKS = (".bw", ".bedGraph.gz")
 
 
 class Project:
@@ -98,7 +98,7 @@ class Project:
         """The id of the work that writes a file, or "" if none does."""
         for dot in reversed([index for index, letter in enumerate(file) if letter == "."]):
             stem, infix = file[:dot], file[dot + 1 :].partition(".")[0]
-            task = _TASK_OF_INFIX.get(infix, "segment" if file.endswith(_TRACKS) else None)
+            task = _TASK_OF_INFIX.get(infix, "segment" if file.endswith(tracks.SUFFIXES) else None)
             for work_id in (file.removesuffix(".json"), f"{stem}.{task}"):
                 if work_id in self._work_ids:
                     return work_id

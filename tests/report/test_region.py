@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hmmgene.report import tracks
 from hmmgene.report.region import plot_region
 
 
@@ -29,6 +30,14 @@ def test_bedgraph_tracks_plot_as_bigwig_does(
     assert (bigwig.edges[0], bigwig.edges[-1]) == (50_000, 250_000)
     assert bigwig.values.max() > 0.5
     np.testing.assert_allclose(bedgraph.values, bigwig.values, atol=1e-4)
+
+
+def test_a_long_region_comes_from_the_summaries_of_the_bigwig(results, monkeypatch):
+    exact = tracks.read_means(results / "human.cpg.bw", "chr", 0, 300_000, 10)
+    monkeypatch.setattr(tracks, "_LONGEST_EXACT", 0)
+    quick = tracks.read_means(results / "human.cpg.bw", "chr", 0, 300_000, 10)
+    assert exact.max() > 0.03
+    np.testing.assert_allclose(quick, exact, atol=0.01)
 
 
 def test_the_command_writes_a_figure(hmmgene, results, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hmmgene.io import sequences
+from hmmgene.segment.model import EXAMPLES
 from hmmgene.workflow import finish, steps
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.costs import cost_of
@@ -130,6 +131,15 @@ def test_one_model_serves_many_samples(write_fasta, bacterial_dna, caplog):
     assert run() == {"a.genes"}
     os.utime("copy", (0, 0))
     assert run() == {"a.genes"}
+
+
+def test_a_track_that_replaces_another_tasks_is_a_failure(caplog):
+    model = (EXAMPLES / "coding.toml").read_text()
+    Path("model.toml").write_text(model.replace("noncoding", "cpg"))
+    write_sheet("sample,fasta,tasks,segment_model", "a,a.fa,cpg segment,model.toml")
+    run()
+    [error] = errors(caplog)
+    assert "a.cpg.bw is also a file of a.cpg" in error
 
 
 def test_a_sample_that_kills_its_job_is_given_up(monkeypatch, caplog):
