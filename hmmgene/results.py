@@ -61,7 +61,11 @@ def summarise(description: dict[str, Any], statistics: Statistics) -> dict[str, 
 
 
 def write_results(
-    folder: Path, sample: str, description: dict[str, Any], batches: Iterable[Rendered]
+    folder: Path,
+    sample: str,
+    description: dict[str, Any],
+    batches: Iterable[Rendered],
+    threads: int = 1,
 ) -> dict[str, Any]:
     """Fill an empty, staged folder, and return the summary."""
     task = TASKS[description["task"]]
@@ -79,7 +83,7 @@ def write_results(
             tracks.add(batch.tracks)
             statistics.add(batch.statistics)
             del batch
-        tracks.write(folder, lambda track: file_stem(f"{sample}.{track}"))
+        tracks.write(folder, lambda track: file_stem(f"{sample}.{track}"), threads)
     summary: dict[str, Any] = {"sample": sample, "files": sorted(map(final_name, folder.iterdir()))}
     summary |= summarise(description, statistics)
     draft(folder, file_name(task, sample, "json")).write_text(_to_json(summary))

@@ -58,7 +58,7 @@ def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dic
         annotator = prepare(sequences, job.options, threads)
         batches = read_batches(sequences, job.options)
         rendered = render_batches(annotator, batches, job.chosen_outputs, threads, progress)
-        return write_results(stage, job.sample, describe(job.options, annotator), rendered)
+        return write_results(stage, job.sample, describe(job.options, annotator), rendered, threads)
 
 
 def run_jobs(

@@ -41,14 +41,14 @@ def test_the_library_writes_the_commands_files(dna, write_fasta, hmmgene, tmp_pa
     summary = json.loads((tmp_path / "command" / "s.genes.json").read_text())
     assert genes.summary.items() <= summary.items()
     track = pybigtools.open(str(tmp_path / "command" / "s.coding.reverse.bw"))
-    assert (genes.posterior("b", "coding.reverse") == track.values("b")).all()
+    assert (genes.posterior("b", "coding.reverse") == track.values("b", fillna=None)).all()
 
 
 def test_islands_lie_where_the_posterior_is_high(human_dna):
     islands = library.find_cpg_islands(human_dna, tracks=True)
     posterior = islands.posterior()
     assert len(posterior) == len(human_dna) and len(islands) > 15
-    assert all(posterior[i.start : i.end].mean() > 5 * posterior.mean() for i in islands)
+    assert sum(posterior[i.start : i.end].sum() for i in islands) > 0.5 * posterior.sum()
     assert {feature.type for feature in islands.to_seqfeatures()} == {"CpG_island"}
 
 

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from urllib.parse import unquote
 
-import numpy as np
 import pybigtools
 import pytest
 
@@ -87,7 +86,10 @@ def test_the_outputs_agree_with_each_other(hmmgene, genome, tmp_path, contents):
     for row in rows:
         strand = {"+": "forward", "-": "reverse"}[row[6]]
         track = pybigtools.open(str(tmp_path / "out" / f"my génome.coding.{strand}.bw"))
-        assert np.max(track.values(row[0], int(row[3]) - 1, int(row[4]))) > float(row[5]) - 0.02
+        assert (
+            max(v for *_, v in track.records(row[0], int(row[3]), int(row[4])))
+            > float(row[5]) - 0.02
+        )
 
 
 def test_threads_and_scattering_change_no_byte(task, hmmgene, tmp_path, contents):

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -13,7 +14,7 @@ import pytest
 STALLING = """
 import sys, time
 from hmmgene import cli, statistics
-statistics.Statistics.add = lambda *_: (print(flush=True), time.sleep(60))
+statistics.Statistics.add = lambda *_: (print(flush=True), time.sleep(20))
 sys.exit(cli.main())
 """
 
@@ -77,6 +78,7 @@ def test_a_folder_that_cannot_be_made(hmmgene, write_fasta):
 
 def test_progress_shows_on_a_terminal(earlier):
     ours, theirs = pty.openpty()
+    termios.tcsetwinsize(ours, (24, 80))
     shown = b""
     command = [sys.executable, "-c", STALLING, *earlier[0]]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs) as process:

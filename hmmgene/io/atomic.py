@@ -34,7 +34,7 @@ def staged_folder(folder: FilePath, inputs: Collection[FilePath] = ()) -> Iterat
             for path in sorted(finals, key=lambda path: finals[path].suffix == ".json"):
                 path.replace(finals[path])
     except OSError as error:
-        if error.filename in {str(source) for source in inputs}:
+        if error.filename in {str(source) for source in inputs} - {str(target)}:
             raise InputError(error.filename, str(error.strerror).lower()) from None
         cause = os.strerror(errno.ENOTDIR) if error.errno == errno.EEXIST else error.strerror
         raise InputError(target, f"cannot write here: {str(cause or error).lower()}") from None

@@ -31,7 +31,10 @@ def read_two_bit(path: Path, source: str, lower_case: bool) -> Iterator[Record]:
             raise InputError(source, "a 2bit file must be decompressed first")
         if int.from_bytes(header[8:12], TWO_BIT_ORDERS[header[:4]]) > path.stat().st_size // 20:
             raise ValueError("it is too short for its index")  # on which Biopython would spin
-        yield from from_seq_records(SeqIO.parse(handle, "twobit"), source, lower_case)
+        for record in from_seq_records(SeqIO.parse(handle, "twobit"), source, lower_case):
+            if not record.bases:  # as Biopython reads a record that lies past the end
+                raise ValueError(f"{record.name!r} is missing")
+            yield record
 
 
 def read_flat_file(text: IO[str], format: str, source: str, lower_case: bool) -> Iterator[Record]:

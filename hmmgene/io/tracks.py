@@ -1,26 +1,22 @@
 """Posterior tracks as bigWig, or as bgzipped bedGraph when there are too many contigs for it."""
 
-import errno
-import os
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
+from threading import Lock
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.features import Track, TrackPiece
-from hmmgene.io.atomic import draft, final_name
+from hmmgene.io import bigwig
+from hmmgene.io.atomic import draft
+from hmmgene.parallel import ordered_map
 
-MAX_BIGWIG_CONTIGS = 30_000
-MAX_BIGWIG_LENGTH = 2**32 - 1
-
-_RUNS_AT_ONCE = 1 << 16
-_BIGWIG_MAGIC = (0x888FFC26).to_bytes(4, "little")
-
-Row = tuple[str, int, int, float]
+_RUNS_AT_ONCE = 1 << 15
 
 
 class BatchTracks(NamedTuple):
@@ -29,95 +25,103 @@ class BatchTracks(NamedTuple):
     pieces: Iterable[TrackPiece]  # can be read only once
 
 
-class TrackWriter:
-    """Holds batches on disk until the end, as a bigWig needs every contig's length first."""
-
-    def __init__(self, spool: IO[bytes]) -> None:
-        self._spool = spool
-        self._places: dict[str, list[int]] = {}
-        self._sizes: dict[str, int] | None = {}  # None once a bigWig cannot hold them
-
-    def add(self, batch: BatchTracks) -> None:
-        for piece in batch.pieces:
-            for key, track in piece.tracks.items():
-                for runs in _covering_runs(batch, piece, track):
-                    self._places.setdefault(key, []).append(self._spool.tell())
-                    pickle.dump(runs, self._spool)
-        if self._sizes is not None:
-            lengths = np.diff(batch.offsets).tolist()
-            self._sizes.update(zip(batch.names, lengths, strict=True))
-            if len(self._sizes) > MAX_BIGWIG_CONTIGS or max(lengths) > MAX_BIGWIG_LENGTH:
-                self._sizes = None
-
-    def write(self, folder: Path, stem_of: Callable[[str], str]) -> None:
-        for key in self._places:
-            stem = stem_of(key)
-            if self._sizes is None:
-                _write_bedgraph(draft(folder, f"{stem}.bedGraph.gz"), self._rows(key))
-            else:
-                _write_bigwig(draft(folder, f"{stem}.bw"), self._sizes, self._rows(key))
-
-    def _rows(self, key: str) -> Iterator[Iterator[Row]]:
-        for place in self._places[key]:
-            self._spool.seek(place)
-            yield pickle.load(self._spool).rows()
-
-
-class _Runs(NamedTuple):
+class _Group(NamedTuple):
     """Adjacent runs over some of a batch's contigs, in few bytes."""
 
     names: list[str]
+    first_contig: int  # counted over the whole sample
     offsets: NDArray[np.int64]
     start: int
     lengths: NDArray[Any]
     values: NDArray[np.float32]
 
-    def rows(self) -> Iterator[Row]:
-        ends = self.start + np.cumsum(self.lengths, dtype=np.int64)
-        contig = np.searchsorted(self.offsets, ends) - 1
-        ends -= self.offsets[contig]
-        names = np.array(self.names, object)[contig]
-        columns = names, ends - self.lengths.astype(np.int64), ends, self.values
-        return zip(*(column.tolist() for column in columns), strict=True)
+    def runs(self) -> bigwig.Runs:
+        lengths = self.lengths.astype(np.int64)
+        ends = self.start + np.cumsum(lengths)
+        contigs = np.searchsorted(self.offsets, ends) - 1
+        ends -= self.offsets[contigs]
+        return bigwig.Runs(contigs + self.first_contig, ends - lengths, ends, self.values)
 
 
-def _covering_runs(batch: BatchTracks, piece: TrackPiece, track: Track) -> Iterator[_Runs]:
+class TrackWriter:
+    """Holds batches on disk until the end, as a bigWig needs every contig's length first."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool, self._reading = spool, Lock()
+        self._places: dict[str, list[int]] = {}
+        self._run_counts: Counter[str] = Counter()
+        self._contig_count = 0
+        self._sizes: dict[str, int] | None = {}  # None once a bigWig cannot hold them
+
+    def add(self, batch: BatchTracks) -> None:
+        for piece in batch.pieces:
+            for key, track in piece.tracks.items():
+                for group in _covering(batch, self._contig_count, piece, track):
+                    self._places.setdefault(key, []).append(self._spool.tell())
+                    self._run_counts[key] += len(group.values)
+                    pickle.dump(group, self._spool)
+        self._contig_count += len(batch.names)
+        lengths = np.diff(batch.offsets)
+        if self._contig_count > bigwig.MAX_CONTIGS or lengths.max() > bigwig.MAX_LENGTH:
+            self._sizes = None
+        if self._sizes is not None:
+            self._sizes.update(zip(batch.names, lengths.tolist(), strict=True))
+
+    def write(self, folder: Path, stem_of: Callable[[str], str], threads: int = 1) -> None:
+        def write_track(key: str) -> None:
+            groups = map(self._load, self._places[key])
+            if self._sizes is None:
+                _write_bedgraph(draft(folder, f"{stem_of(key)}.bedGraph.gz"), groups)
+                return
+            with open(draft(folder, f"{stem_of(key)}.bw"), "wb") as file:
+                runs = map(_Group.runs, groups)
+                bigwig.write_bigwig(file, self._sizes, runs, self._run_counts[key])
+
+        list(ordered_map(write_track, self._places, min(threads, len(self._places))))
+
+    def _load(self, place: int) -> _Group:
+        with self._reading:
+            self._spool.seek(place)
+            group: _Group = pickle.load(self._spool)
+        return group
+
+
+def _covering(
+    batch: BatchTracks, earlier_contigs: int, piece: TrackPiece, track: Track
+) -> Iterator[_Group]:
     """Runs that give every base a value, since readers show a gap as unknown and not as 0."""
     bounds = [piece.start, *track.starts[_RUNS_AT_ONCE::_RUNS_AT_ONCE].tolist(), piece.end]
     for group, (low, high) in enumerate(pairwise(bounds)):
         starts, ends, given = (column[group * _RUNS_AT_ONCE :][:_RUNS_AT_ONCE] for column in track)
-        first, last = np.searchsorted(batch.offsets, [low + 1, high])
-        edges = np.concatenate([[low, high], starts, ends, batch.offsets[first:last]])
-        edges.sort(kind="stable")
-        edges = edges[np.diff(edges, prepend=-1) > 0]
+        # Gaps and runs alternate, and a gap may be empty or span several contigs.
+        edges = np.empty(2 * len(starts) + 2, np.int64)
+        edges[0], edges[1:-1:2], edges[2:-1:2], edges[-1] = low, starts, ends, high
         values = np.zeros(len(edges) - 1, np.float32)
-        values[np.searchsorted(edges, starts)] = given
-        lengths = np.diff(edges)
-        lengths = lengths.astype(np.min_scalar_type(lengths.max()))
-        contigs = slice(first - 1, last)
-        yield _Runs(batch.names[contigs], batch.offsets[contigs], low, lengths, values)
-
-
-def _write_bigwig(path: Path, sizes: dict[str, int], groups: Iterator[Iterator[Row]]) -> None:
-    import pybigtools
-
-    unfinished = path.with_name(".unfinished.bw")  # the library insists on the suffix
-    pybigtools.open(str(unfinished), "w").write(sizes, chain.from_iterable(groups))
-    unfinished.rename(path)
-    with open(path, "rb") as written:  # pybigtools prints its errors and does not raise them
-        opening = written.read(4)
-        written.seek(max(os.path.getsize(path) - 4, 0))
-        if not opening == written.read() == _BIGWIG_MAGIC:
-            raise OSError(
-                errno.EIO, f"{final_name(path)} could not be completed; is the disk full?"
+        values[1::2] = given
+        first, last = np.searchsorted(batch.offsets, [low + 1, high]).tolist()
+        if len(seams := batch.offsets[first:last]):
+            after = np.searchsorted(edges, seams, "right")
+            edges, values = (
+                np.insert(edges, after, seams),
+                np.insert(values, after, values[after - 1]),
             )
+        lengths = np.diff(edges)
+        kept = np.flatnonzero(lengths)
+        compact = lengths[kept].astype(np.min_scalar_type(lengths.max()))
+        names, offsets = batch.names[first - 1 : last], batch.offsets[first - 1 : last]
+        yield _Group(names, earlier_contigs + first - 1, offsets, low, compact, values[kept])
 
 
-def _write_bedgraph(path: Path, groups: Iterator[Iterator[Row]]) -> None:
+def _write_bedgraph(path: Path, groups: Iterable[_Group]) -> None:
     from Bio.bgzf import BgzfWriter
 
     with BgzfWriter(path, "wb", compresslevel=1) as file:
-        for rows in groups:
-            text = "".join(["%s\t%d\t%d\t%.4g\n" % row for row in rows]).encode()  # noqa: UP031
+        for group in groups:
+            contigs, starts, ends, values = group.runs()
+            levels, level = np.unique(values, return_inverse=True)
+            texts = np.array([f"{value:.4g}" for value in levels], object)[level]
+            names = np.array(group.names, object)[contigs - group.first_contig]
+            rows = zip(*(column.tolist() for column in (names, starts, ends, texts)), strict=True)
+            text = "".join([f"{n}\t{start}\t{end}\t{v}\n" for n, start, end, v in rows]).encode()
             for start in range(0, len(text), 1 << 16):  # larger writes take quadratic time
                 file.write(text[start : start + (1 << 16)])

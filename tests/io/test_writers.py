@@ -126,7 +126,7 @@ def test_region_rows(regions):
     attributes = "ID=c_1;Name=x%3Dy;cpg_count=3;gc_percent=55.1235;note=a%3Bb"
     assert rows(format_gff3(regions))[0][2:] == [
         "CpG_island",
-        *"1 4 0.7500 . .".split(),
+        *["1", "4", "0.7500", ".", "."],
         attributes,
     ]
     assert format_bed(regions) == "c\t0\t4\tx=y\t750\t.\n"
@@ -176,7 +176,7 @@ def runs_of(values, offsets, start, end):
 @pytest.mark.parametrize("piece_size", [13, 10_000])
 def test_tracks_give_every_base_its_value(piece_size, most_contigs, tmp_path, monkeypatch):
     monkeypatch.setattr(tracks, "_RUNS_AT_ONCE", 4)
-    monkeypatch.setattr(tracks, "MAX_BIGWIG_CONTIGS", most_contigs)
+    monkeypatch.setattr("hmmgene.io.bigwig.MAX_CONTIGS", most_contigs)
     rng, writer, expected = np.random.default_rng(0), tracks.TrackWriter(io.BytesIO()), {}
     for batch, levels in enumerate([[0, 0.25, 1], [0], [0.5]]):
         names, offsets = [f"é{9 - batch}.{n}" for n in range(4)], np.array([0, 1, 40, 41, 300])
