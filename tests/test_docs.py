@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-PAGES = ["evaluate", "migrating", "report", "workflow"]
+PAGES = ["cpg", "evaluate", "migrating", "report", "workflow"]
 
 DOCS = Path(__file__).parent.parent / "docs"
 INTERPRETERS = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}

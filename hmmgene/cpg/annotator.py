@@ -65,11 +65,14 @@ def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> IslandFi
     batches = leading_batches(sequences.batches())
     composition = measure_composition(batches, _stored_model().repeat_filter)
     method, reason = choice.choose(composition)
+    is_depleted = composition.background_ratio < choice.UNDEPLETED
     log = logging.getLogger("hmmgene")
     if given is not None:
         model, name = given, options.model
-        if name == STORED and _NAMES.get(method) != STORED:
-            log.warning("%s: using the %s model as asked, though %s", sequences.name, name, reason)
+        expects_depletion = model.provenance.get("background_ratio", 1) < choice.UNDEPLETED
+        is_lacking = method == "none" and not is_depleted and expects_depletion
+        if model.has_islands and (is_lacking or (name == STORED and _NAMES.get(method) != STORED)):
+            log.warning("%s: using the model %s as asked, though %s", sequences.name, name, reason)
         reason = "named by the user"
     else:
         model, name = _build(method, batches, composition, threads), _NAMES.get(method, method)
@@ -79,7 +82,6 @@ def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> IslandFi
             log.warning("%s: %s, so no islands are called; %s", sequences.name, reason, advice)
         elif method != "stored":
             log.warning("%s: %s; the model is %s", sequences.name, reason, name)
-    is_depleted = composition.background_ratio < choice.UNDEPLETED
     record = {
         "model": name,
         "model_reason": reason,

@@ -49,7 +49,7 @@ def spread_sample(batches: list[Contigs], bases: int) -> Contigs:
     for batch in batches:
         lows = np.searchsorted(starts + size, batch.offsets[:-1], "right")
         highs = np.searchsorted(starts, batch.offsets[1:])
-        for index in np.flatnonzero(lows < highs):
+        for index in np.flatnonzero(lows < highs).tolist():
             contig = batch[index]
             is_flipped = _mirror_sorts_first(contig)
             for start in starts[lows[index] : highs[index]] - batch.offsets[index]:

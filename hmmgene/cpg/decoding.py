@@ -4,6 +4,7 @@ An island starts and ends on a CpG. Its score is the sum of its steps' content s
 score for its first and its last step, and a score for its length in bases.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,14 @@ def island_grammar(length_scores: NDArray[np.floating]) -> Grammar:
     return Grammar([Link(ISLAND, ISLAND, island), Link(OUTSIDE, OUTSIDE, between)], kinds=2)
 
 
-def decode(steps: Steps, scores: Scores, grammar: Grammar, threads: int) -> Usage:
+def whole_runs(chosen: NDArray[np.int64], size: int) -> list[slice]:
+    """Slices of about `size` of the chosen steps, none of which cuts a run of adjacent ones."""
+    firsts = np.flatnonzero(np.diff(chosen, prepend=-2) > 1)
+    cuts = firsts[np.diff(firsts // size, prepend=-1) > 0]
+    return [slice(*bounds) for bounds in pairwise([*cuts, len(chosen)])]
+
+
+def decode(steps: Steps, scores: Scores, grammar: Grammar) -> Usage:
     """Each run of adjacent steps is decoded by itself, with the outside on both sides."""
     chosen = scores.steps
     begins = np.diff(chosen, prepend=-2) > 1
@@ -91,7 +99,7 @@ def decode(steps: Steps, scores: Scores, grammar: Grammar, threads: int) -> Usag
     earliest = np.full(pieces[-1], UNBOUNDED)
 
     sites = Sites(closes, opens, places, places, earliest, site_scores, pieces)
-    result = segment.posterior(sites, grammar, threads)
+    result = segment.posterior(sites, grammar)
     first, last = result.probability[opening], result.probability[closing]
     inside = np.clip(np.cumsum(first - last) + last, 0, 1)
     return Usage(inside, first, last, result.length_counts(grammar.links[0].durations))

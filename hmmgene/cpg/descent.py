@@ -1,6 +1,6 @@
 """Gradient descent for the two trained parts: the network, and the scores that are decoded."""
 
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -112,9 +112,7 @@ def fit_decoder(
         )
         return Heads(screen, content, edge), (knots[:, None] * basis).sum(axis=0).astype(np.float32)
 
-    begins = np.flatnonzero(np.diff(candidates.steps, prepend=-2) > 1)
-    cuts = begins[np.diff(begins // _DECODER_BATCH, prepend=-1) > 0]
-    batches = [slice(*bounds) for bounds in pairwise([*cuts, len(candidates.steps)])]
+    batches = decoding.whole_runs(candidates.steps, _DECODER_BATCH)
     order = (index for _ in range(_DECODER_ROUNDS) for index in random.permutation(len(batches)))
     optimiser = Adam(moves, _DECODER_ROUNDS, _RATE)
     weight = candidates.weights.sum() / max(len(candidates.steps), 1)
@@ -144,11 +142,11 @@ def _score_slopes(
     """
     grammar = decoding.island_grammar(length_scores)
     scores = decoding.score(batch.steps, batch.left, batch.right, heads)
-    usage = decoding.decode(steps, scores, grammar, 1)
+    usage = decoding.decode(steps, scores, grammar)
     inside = 0.002 + 0.996 * usage.content
     slope = batch.weights * (inside - batch.labels) / (inside * (1 - inside)) / _DECODER_BATCH
     nudged = decoding.decode(
-        steps, scores._replace(content=scores.content + _NUDGE * slope), grammar, 1
+        steps, scores._replace(content=scores.content + _NUDGE * slope), grammar
     )
     return decoding.Usage._make(
         (after - before) / _NUDGE for after, before in zip(nudged, usage, strict=True)

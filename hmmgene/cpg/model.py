@@ -19,6 +19,7 @@ from hmmgene.cpg.decoding import (
     island_grammar,
     score,
     screen,
+    whole_runs,
 )
 from hmmgene.cpg.network import DIFFERENCES, HIDDEN, SUMS, Layer, Matrix, read_context
 from hmmgene.cpg.repeats import RepeatFilter
@@ -83,8 +84,11 @@ class IslandModel:
         if self.has_islands and len(probability):
             parts = ordered_map(score_span, range(0, len(probability), _STEPS_PER_JOB), threads)
             scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
-            if len(scores.steps):
-                probability[scores.steps] = decode(steps, scores, self._grammar, threads).content
+            slices = whole_runs(scores.steps, 2 * _STEPS_PER_JOB)
+            jobs = [Scores._make(column[rows] for column in scores) for rows in slices]
+            usages = ordered_map(lambda job: decode(steps, job, self._grammar), jobs, threads)
+            for job, usage in zip(jobs, usages, strict=True):
+                probability[job.steps] = usage.content
         return probability
 
     def replace(self, **changes: Any) -> Self:

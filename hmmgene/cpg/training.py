@@ -110,7 +110,7 @@ def _train_on_regions(samples: list[Sequences], path: Path, threads: int) -> Isl
 def _surveyed(
     samples: list[Sequences], regions: Mapping[str, Intervals], path: Path
 ) -> Iterator[Contigs]:
-    """Batches, without those that hold no region and are one long contig or come before any."""
+    """The contigs that have regions, and the short ones in the same batches."""
     strangers: list[str] = []
     matched = False
     for batch in chain.from_iterable(sample.batches() for sample in samples):

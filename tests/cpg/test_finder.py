@@ -7,6 +7,7 @@ from Bio.SeqRecord import SeqRecord
 
 from hmmgene import find_cpg_islands
 from hmmgene.cpg import model
+from hmmgene.io.model_file import STORED_MODELS
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +134,9 @@ def test_a_genome_without_depletion_is_said_to_be_one(
     assert summary["counts"]["islands"] == 0
 
 
-def test_forcing_the_human_model_on_a_bacterium_warns(bacterial_dna, caplog):
-    assert find_cpg_islands(bacterial_dna[:50_000], model="human").summary["model"] == "human"
+@pytest.mark.parametrize("name", ["human", str(STORED_MODELS / "cpg" / "human.npz")], ids=len)
+def test_forcing_a_human_model_on_a_bacterium_warns(bacterial_dna, caplog, name):
+    assert find_cpg_islands(bacterial_dna[:50_000], model=name).summary["model"] == name
     assert "no CpG depletion" in caplog.text
 
 

@@ -110,7 +110,7 @@ def test_decoding_equals_the_enumeration_of_all_sets_of_islands(seed):
             score += scores.content[run].sum() + scores.first[run[0]] + scores.last[run[-1]]
             score += lengths[length - decoding.SHORTEST] if length >= decoding.SHORTEST else -np.inf
         total, inside = total + np.exp(score), inside + np.exp(score) * np.array(flags)
-    usage = decoding.decode(steps_at(positions), scores, decoding.island_grammar(lengths), 1)
+    usage = decoding.decode(steps_at(positions), scores, decoding.island_grammar(lengths))
     assert usage.content == pytest.approx(inside / total, abs=1e-9)
 
 
