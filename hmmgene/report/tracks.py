@@ -13,7 +13,7 @@ from hmmgene.tasks import file_stem
 Run = tuple[str, int, int, float]
 Spans = Mapping[str, tuple[int, int]]
 
-SUFFIXES = (".bw", ".bedGraph.gz")
+_SUFFIXES = (".bw", ".bedGraph.gz")
 _LONGEST_EXACT = 500_000
 
 
@@ -22,7 +22,7 @@ def track_files(summary: Mapping[str, Any]) -> dict[str, str]:
     return {
         unquote(file.removeprefix(f"{file_stem(summary['sample'])}.").removesuffix(suffix)): file
         for file in summary["files"]
-        for suffix in SUFFIXES
+        for suffix in _SUFFIXES
         if file.endswith(suffix)
     }
 

@@ -1,5 +1,6 @@
 """The workflow's configuration and the sample sheet's columns, checked against `schemas/`."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import fields
@@ -24,6 +25,7 @@ OPTIONAL_COLUMNS = sorted(
     | {column for columns in TASK_COLUMNS.values() for column in columns}
     | {f"{task}_{column}" for task, columns in TASK_COLUMNS.items() for column in columns}
 )
+_NUMBERS = ("batch_minutes", "scatter_megabases", "cluster_threads")
 
 
 class Config(NamedTuple):
@@ -45,7 +47,7 @@ def read_config(given: Mapping[Any, Any]) -> Config:
         if key not in keys and key not in OPTIONAL_COLUMNS:
             raise UsageError(unknown("key", str(typed), [*keys, *OPTIONAL_COLUMNS]))
         if value not in (None, ""):
-            values[key] = value
+            values[key] = _unquoted(value) if key in _NUMBERS else value
     check("config", values)
     values["results"] = str(Path(values["results"]).expanduser())
     defaults = {key: _cell(key, values[key]) for key in OPTIONAL_COLUMNS if key in values}
@@ -66,6 +68,13 @@ def check(name: str, values: Mapping[str, Any]) -> None:
             raise UsageError(f"no value for {missing}")
         key = ".".join(map(str, error.path))
         raise UsageError(f"{key} must be {error.schema['description']}, not {error.instance!r}")
+
+
+def _unquoted(number: Any) -> Any:
+    with contextlib.suppress(ValueError, TypeError):
+        number = float(number)
+        return int(number) if number.is_integer() else number
+    return number
 
 
 def _cell(key: str, value: Any) -> str:

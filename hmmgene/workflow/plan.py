@@ -54,7 +54,7 @@ def plan_jobs(
     jobs = [_job(step, unit, cores or _threads(unit, limit, config)) for step, unit in alone]
     total = sum(unit.seconds for units in batchable.values() for unit in units)
     if cores and total:  # whole rounds of equal jobs keep every core busy to the end
-        limit = total / cores / math.ceil(total / cores / limit)
+        limit = total / cores / max(math.ceil(total / cores / limit), 1)
     for units in batchable.values():
         for batch in _batches(units, limit):
             share = int(cores * batch.seconds / total + 0.25) if cores else 0

@@ -5,8 +5,10 @@ again, but read only their own file, so they neither see another plan nor visit 
 """
 
 import functools
+import itertools
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -18,15 +20,13 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import local
 
 from hmmgene.errors import HmmgeneError, UsageError
-from hmmgene.report import tracks
-from hmmgene.tasks import TASKS
+from hmmgene.tasks import TASKS, file_name
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.plan import STEPS, plan_jobs
 from hmmgene.workflow.samples import requested_work
 from hmmgene.workflow.work import ATTEMPTS, Work, digest, is_done, receipt_path
 
-_TASK_OF_INFIX = {task.infix: name for name, task in TASKS.items()}
-_TASK_OF_INFIX |= {"proteins": "genes", "coding": "genes"}
+_TRACKS = {"genes": r"coding\.(forward|reverse)", "cpg": "cpg", "segment": ".+"}
 
 
 class Project:
@@ -96,12 +96,15 @@ class Project:
 
     def _work_behind(self, file: str) -> str:
         """The id of the work that writes a file, or "" if none does."""
-        for dot in reversed([index for index, letter in enumerate(file) if letter == "."]):
-            stem, infix = file[:dot], file[dot + 1 :].partition(".")[0]
-            task = _TASK_OF_INFIX.get(infix, "segment" if file.endswith(tracks.SUFFIXES) else None)
-            for work_id in (file.removesuffix(".json"), f"{stem}.{task}"):
-                if work_id in self._work_ids:
-                    return work_id
+        if file.endswith(".evaluation.json") and file.removesuffix(".json") in self._work_ids:
+            return file.removesuffix(".json")
+        stems = [file[:index] for index, letter in enumerate(file) if letter == "."]
+        for stem, task in itertools.product(reversed(stems), TASKS.values()):
+            names = [file_name(task, stem, output) for output in (*task.outputs, "json")]
+            tracks = rf"\.({_TRACKS[task.name]})\.(bw|bedGraph\.gz)"
+            is_output = file in names or re.fullmatch(tracks, file.removeprefix(stem))
+            if is_output and f"{stem}.{task.name}" in self._work_ids:
+                return f"{stem}.{task.name}"
         return ""
 
     @functools.cached_property

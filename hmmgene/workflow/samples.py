@@ -17,7 +17,15 @@ from hmmgene.settings import (
     split_list,
     unknown,
 )
-from hmmgene.tasks import TASKS, choose_outputs, file_stem, sample_name, task_of, training_options
+from hmmgene.tasks import (
+    TASKS,
+    choose_outputs,
+    file_name,
+    file_stem,
+    sample_name,
+    task_of,
+    training_options,
+)
 from hmmgene.workflow.config import OPTIONAL_COLUMNS, TASK_COLUMNS, Config, check, schema
 from hmmgene.workflow.sheet import Row, Sheet, key_name, read_sheet
 from hmmgene.workflow.work import Work, digest, model_file, stamp
@@ -137,6 +145,10 @@ def _sample_work(
         yield work._replace(outputs=outputs, needs=[trained.id] if trained else [], threads=threads)
         if reference:
             reference = os.path.expanduser(reference)
+            path = Path(reference).resolve()
+            written = [file_name(TASKS[task], name, output) for output in outputs]
+            if path.name in written and path.parent == results.resolve():
+                raise UsageError(f"the reference {reference} would be replaced by a result")
             yield work._replace(
                 kind="evaluate",
                 id=f"{file_stem(name)}.{TASKS[task].infix}.evaluation",

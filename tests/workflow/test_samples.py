@@ -60,6 +60,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(request_for, saved):
         ("sample\tfasta\tcode\tCode\na\ta.fa\t4\t11\n", ":1: the column code appears twice"),
         ("sample\tfasta\na\ta.fa\n\na\tb.fa\n", ":4: the name 'a' is taken by line 2"),
         ("sample\tfasta\na/b\ta.fa\na%2Fb\tb.fa\n", ":3: the name .* is taken"),
+        ("sample,fasta,reference\na,a.fa,results/a.genes.gff3\n", ":2: .* would be replaced"),
         ("sample\tfasta\na\t\n", ":2: no value for fasta"),
         (f"sample\tfasta\n{'é' * 101}\ta.fa\n", ":2: .* longer than 200 bytes"),
         ("sample,fasta,tasks\na,a.fa,genes,cpg\n", ":2: more cells than the header"),
@@ -92,6 +93,11 @@ def test_a_bad_sheet_is_refused_with_the_line_and_the_cause(request_for, sheet, 
 def test_a_bad_configuration_is_refused(request_for, config, message):
     with pytest.raises(HmmgeneError, match=message):
         request_for(CLEAN, **config)
+
+
+def test_numbers_may_be_quoted():
+    quoted = read_config({"samples": "x", "batch_minutes": "2.5", "cluster_threads": "8"})
+    assert (quoted.batch_minutes, repr(quoted.cluster_threads)) == (2.5, "8")
 
 
 def test_cells_override_the_configuration_and_go_to_the_right_task(request_for):

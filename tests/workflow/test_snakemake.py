@@ -27,7 +27,7 @@ use rule * from annotation as annotation_*
 rule count:
     default_target: True
     input: "inner/results/b.proteins.faa"
-    output: "count.txt"
+    output: "inner/results/b.genes.count.json"
     shell: "grep -c '>' {input} > {output}"
 """
 
@@ -115,13 +115,14 @@ def test_a_killed_run_resumes():
 
 
 def test_another_workflow_can_use_a_samples_file(write_fasta, bacterial_dna):
+    count = Path("inner/results/b.genes.count.json")
     Path("importer.smk").write_text(IMPORTER)
     snakemake("--snakefile", "importer.smk")
-    first = int(Path("count.txt").read_text())
+    first = int(count.read_text())
     assert "Nothing to be done" in snakemake("--snakefile", "importer.smk")
     write_fasta("genomes/b.fa", {"c": bacterial_dna[:19_000]})
     snakemake("--snakefile", "importer.smk")
-    assert int(Path("count.txt").read_text()) > first > 0
+    assert int(count.read_text()) > first > 0
 
 
 def test_scattered_cluster_jobs_give_the_bytes_of_the_bare_command(
