@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from hmmgene.engines.position_chunks import CHUNK
 from hmmgene.engines.position_model import Chain, Computed, Evidence, Lookup, Where, for_kernel
 from hmmgene.engines.position_rings import Best, Logs, Scaled, to_logs
 from hmmgene.engines.position_run import Run, Underflow
@@ -20,6 +21,8 @@ __all__ = ["Chain", "Computed", "Evidence", "Lookup", "Trellis", "Where", "for_k
 Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 Summarise = Callable[[slice, Floats], Any]
+
+_WORTH_CUTTING = 1_500_000  # steps times pairs of states
 
 
 class Posterior(NamedTuple):
@@ -50,13 +53,23 @@ class Stream:
 
 
 class Trellis:
-    """A chain of states together with the evidence of some sequences."""
+    """A chain of states together with the evidence of some sequences.
+
+    A sequence gives the same bits in any company, unless one of them needs logarithms or
+    `alone` is set. That cuts a single short sequence too, where the lanes gain by it.
+    """
 
     def __init__(
-        self, chain: Chain, evidence: Evidence, offsets: ArrayLike, threads: int = 1
+        self,
+        chain: Chain,
+        evidence: Evidence,
+        offsets: ArrayLike,
+        threads: int = 1,
+        alone: bool = False,
     ) -> None:
         bounds = np.array(offsets, np.int64)
-        self._inputs = chain, evidence, bounds, threads
+        whole = min(max(_WORTH_CUTTING // chain.states**2, CHUNK // 8), CHUNK) if alone else CHUNK
+        self._inputs = chain, evidence, bounds, threads, whole
         self._shape = int(bounds[-1]), chain.states
 
     def _summing(self, task: Callable[[Run], Result]) -> Result:

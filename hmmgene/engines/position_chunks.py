@@ -12,28 +12,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.engines.position_kernels import Messages
-from hmmgene.engines.position_rings import Ring, Scaled, from_logs
+from hmmgene.engines.position_rings import Best, Ring, Scaled, from_logs, to_logs
 from hmmgene.lanes import WIDTH as LANES
 
 Indexes = NDArray[np.int64]
 Carry = Callable[[Indexes, Indexes, Indexes, Messages], None]  # chunks, first, length
 
 CHUNK = 4096  # the longest; cuts depend on nothing but the sequence's length
-_RUN_UPS = 32, 128, 512, 2048
+RUN_UPS = 32, 128, 512, 2048
 _PROMISING = 1e-4  # two run-ups this close suggest that the longer one has forgotten its start
 _TOLERANCE = 1e-9  # relative, in each state; a step never magnifies such an error
-_PARALLEL_ROUNDS = 3
+_PARALLEL_ROUNDS = LANES  # more would cost as much as going in turn
+_PROGRESS = 0.1  # what a round must leave of an error, at most, to be worth another
 
 
 class Chunks:
-    def __init__(self, offsets: Indexes) -> None:
+    def __init__(self, offsets: Indexes, whole: int) -> None:
+        """Sequences no longer than `whole` are not cut."""
         lengths = offsets[1:] - offsets[:-1]
         self.sequences = len(lengths)
-        if self.sequences and lengths.min() > 0 and lengths.max() <= CHUNK:
+        if self.sequences and lengths.min() > 0 and lengths.max() <= whole:
             self.sequence, self.first, self.length = np.arange(len(lengths)), offsets[:-1], lengths
             self.linked = False
             return
-        counts = np.where(lengths > CHUNK, -(-lengths // (CHUNK * LANES)) * LANES, lengths > 0)
+        counts = np.where(lengths > whole, -(-lengths // (CHUNK * LANES)) * LANES, lengths > 0)
         self.sequence = np.repeat(np.arange(len(lengths)), counts)
         rank = np.arange(len(self.sequence)) - (np.cumsum(counts) - counts)[self.sequence]
         cuts = rank * lengths[self.sequence] // counts[self.sequence]
@@ -68,12 +70,13 @@ class Relay:
         self._ring, self._chunks, self._direction = ring, chunks, direction
         self.messages = blank_messages(outermost[None].repeat(len(chunks), axis=0))
         self.stale = np.ones(len(chunks), np.bool_)  # not yet run with its entering message
+        self._errors = np.empty(len(chunks))  # the size of each chunk's last correction
         self._sends = np.zeros(len(chunks), np.bool_)
         if chunks.linked:
             linked = chunks.sequence[1:] == chunks.sequence[:-1]
             self._sends[slice(0, -1) if direction > 0 else slice(1, None)] = linked
 
-    def guess(self, carry: Carry, run_ups: tuple[int, ...] = _RUN_UPS) -> Indexes:
+    def guess(self, carry: Carry, run_ups: tuple[int, ...]) -> Indexes:
         """Fill in the entering messages, and return the chunks whose guess is in doubt."""
         chunks, entering = self._chunks, self.messages.entering
         doubtful = self._sends.copy()
@@ -90,7 +93,7 @@ class Relay:
             carry(senders, first, np.full(len(senders), width), trial)
             receivers = senders + self._direction
             if level:
-                doubtful[senders] = self._differ(trial.leaving, entering[receivers], _PROMISING)
+                doubtful[senders] = self._distance(trial.leaving, entering[receivers]) > _PROMISING
             entering[receivers] = trial.leaving
         return np.flatnonzero(doubtful)
 
@@ -101,32 +104,64 @@ class Relay:
         if not len(senders):
             return senders
         sent, receivers = self.messages.leaving[senders], senders + self._direction
-        wrong = self._differ(sent, self.messages.entering[receivers], _TOLERANCE)
+        self._errors[receivers] = self._distance(sent, self.messages.entering[receivers])
+        wrong = self._errors[receivers] > _TOLERANCE
         self.messages.entering[receivers[wrong]] = sent[wrong]
         self.stale[receivers[wrong]] = True
         return receivers[wrong]
 
-    def settle(self, carry: Carry, todo: Indexes | None = None) -> None:
+    def settle(self, carry: Carry, todo: Indexes | None = None, *, paths: bool = False) -> None:
         """Run the given chunks, or all stale ones, and then any whose message changes."""
         todo = np.flatnonzero(self.stale) if todo is None else todo
+        waiting, sequence = np.zeros_like(self.stale), self._chunks.sequence
+        self._errors.fill(np.inf)
         for _ in range(_PARALLEL_ROUNDS):
             if not len(todo):
-                return
-            todo = self._run(carry, todo)
-        # Only the foremost chunk of each sequence is now worth running.
-        sequence, waiting = self._chunks.sequence, todo[:: self._direction]
-        keys = waiting * self._direction
-        front = np.sort(waiting[np.diff(sequence[waiting], prepend=-1) != 0])
-        while len(front):
-            changed = self._run(carry, front)
-            if len(changed) < len(front):
-                ended = np.setdiff1d(front, changed - self._direction)
-                place = np.searchsorted(keys, ended * self._direction, side="right")
-                ended, following = ended[place < len(keys)], waiting[place[place < len(keys)]]
-                changed = np.union1d(changed, following[sequence[following] == sequence[ended]])
-            front = changed
+                break
+            before, waiting[todo] = self._errors.copy(), False
+            todo = self.run(carry, todo)
+            waiting[todo] = True
+            todo = todo[self._errors[todo] <= before[todo] * _PROGRESS]
+        # Only the foremost stale chunk of each sequence is now worth running.
+        while len(todo := np.flatnonzero(waiting)[:: self._direction]):
+            front = np.sort(todo[np.append(True, np.diff(sequence[todo]) != 0)])
+            front = self._with_followers(front) if paths else front
+            waiting[front] = False
+            waiting[self.run(carry, front)] = True
 
-    def _run(self, carry: Carry, todo: Indexes) -> Indexes:
+    def _with_followers(self, front: Indexes) -> Indexes:
+        """A path that kept its state through a chunk may well go on so; idle lanes try that."""
+        entering, step = self.messages.entering, self._direction
+        kept = front[(entering[front] == entering[front - step]).all(axis=1)]
+        chosen = [front]
+        for _ in range(LANES - 1):
+            kept = kept[self._sends[kept]] + step
+            entering[kept] = entering[kept - step]
+            chosen.append(kept)
+        return np.sort(np.concatenate(chosen))
+
+    def bridge(self, carry: Carry, doubtful: Indexes) -> None:
+        """Better guesses for few states: run chunks from each state, then chain the outcomes."""
+        chunks, entering, ring = self._chunks, self.messages.entering, self._ring
+        states = entering.shape[1]
+        transfers = np.empty((len(doubtful), states, states + 1))  # each row ends in its total
+        for state, only in enumerate(np.where(np.eye(states), ring.one, ring.zero)):
+            trial = blank_messages(np.tile(only, (len(doubtful), 1)))
+            carry(doubtful, chunks.first[doubtful], chunks.length[doubtful], trial)
+            transfers[:, state] = trial.log_total[:, None]
+            transfers[:, state, :-1] += to_logs(ring, trial.leaving)
+        plus = np.maximum if isinstance(ring, Best) else np.logaddexp
+        logs = to_logs(ring, entering).copy()
+        for chunk, transfer in list(zip(doubtful.tolist(), transfers, strict=True))[
+            :: self._direction
+        ]:
+            sent = plus.reduce(logs[chunk, :, None] + transfer)
+            logs[chunk + self._direction] = sent[:-1] - max(sent[-1], -1e300)
+        receivers = doubtful + self._direction
+        entering[receivers] = from_logs(ring, logs[receivers])
+
+    def run(self, carry: Carry, todo: Indexes) -> Indexes:
+        """Run chunks once, and return those that this leaves stale."""
         whole = len(todo) == len(self._chunks)
         part = self.messages if whole else blank_messages(self.messages.entering[todo])
         carry(todo, self._chunks.first[todo], self._chunks.length[todo], part)
@@ -138,8 +173,7 @@ class Relay:
         for kept, new in zip(self.messages[1:], part[1:], strict=True):
             kept[chunks] = new
 
-    def _differ(
-        self, new: NDArray[np.float64], old: NDArray[np.float64], tolerance: float
-    ) -> NDArray[np.bool_]:
-        margin = tolerance * new if isinstance(self._ring, Scaled) else tolerance
-        return ((old < new - margin) | (old > new + margin)).any(axis=1)
+    def _distance(self, new: NDArray[np.float64], old: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The largest log-ratio in each row."""
+        new, old = (np.maximum(to_logs(self._ring, rows), -1e300) for rows in (new, old))
+        return np.asarray(abs(new - old).max(axis=1))

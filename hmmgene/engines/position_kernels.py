@@ -55,13 +55,19 @@ class _Work(NamedTuple):
     least: Floats  # the smallest message that was not zero, then the smallest such total
 
 
+def room_for(spans: Spans, states: int) -> Floats:
+    """Memory for a group's forward values. NumPy's large pages cost far less to touch."""
+    return np.empty((int(spans.length[spans.order[0]]) * states + 1) * LANES)
+
+
 @kernel
-def _workspace(spans: Spans, states: int, keep: bool) -> _Work:
+def _workspace(spans: Spans, states: int, room: Floats) -> _Work:
     steps = spans.length[spans.order[0]]
+    skipped = -np.int64(room.ctypes.data // room.itemsize) % LANES  # to align it to a cache line
     return _Work(
         np.empty((states + BLOCK) * LANES),
         np.empty(steps * LANES, np.int32),
-        np.empty((steps if keep else 1) * states * LANES),
+        room[skipped:],
         np.ones(2 * LANES),
     )
 
@@ -262,7 +268,7 @@ def sweep(
     ring: Ring, edges: Edges, rows: Rows, spans: Spans, direction: int, messages: Messages
 ) -> bool:
     """Carry each span's message to its other end."""
-    work = _workspace(spans, _states(rows), np.bool_(False))
+    work = _workspace(spans, rows.states, np.empty((rows.states + 1) * LANES))
     for group in range(0, len(spans.order), LANES):
         _sweep_group(ring, edges, rows, spans, group, direction, np.bool_(False), messages, work)
     return _is_safe(work)
@@ -281,6 +287,7 @@ def smooth(
     look_ahead: bool,
     counts: Floats,
     out: Floats,
+    room: Floats,
 ) -> bool:
     """Write each position's posterior, or its filtered distribution if not `look_ahead`.
 
@@ -288,7 +295,7 @@ def smooth(
     `counts` gains each edge's expected uses, divided by the edge's weight.
     """
     states, stride = _states(rows), _states(rows) + BLOCK + 1
-    work = _workspace(spans, states, np.bool_(True))
+    work = _workspace(spans, rows.states, room)
     before, after = np.empty(_BATCH * stride * LANES), np.empty(_BATCH * stride * LANES)
     lane_weights = np.empty(LANES)
     _fill(after, ring.zero)
@@ -336,6 +343,7 @@ def trace(
     backward: Messages,
     draws: Floats,
     path: NDArray[np.int64],
+    room: Floats,
 ) -> bool:
     """Choose states from last to first: the best ones, or at random if there are `draws`.
 
@@ -343,7 +351,7 @@ def trace(
     A state is chosen where the running total first reaches the drawn share of the whole.
     """
     states = _states(rows)
-    work = _workspace(spans, states, np.bool_(True))
+    work = _workspace(spans, rows.states, room)
     chosen = np.empty(len(work.rows))
     shares = np.ones(LANES)
     for group in range(0, len(spans.order), LANES):

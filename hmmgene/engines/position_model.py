@@ -106,6 +106,12 @@ class Lookup:
         self._codes = codes
         self._tables: dict[type, NDArray[np.float64]] = {}
 
+    def reading(self, codes: Callable[[Where], NDArray[Any]]) -> "Lookup":
+        """For other codes, without preparing the table again."""
+        other = copy.copy(self)
+        other._codes = codes
+        return other
+
     def log_likelihoods(self, where: Where) -> NDArray[np.float64]:
         return self._logs.take(self._codes(where), axis=0)
 

@@ -1,6 +1,7 @@
 """One task of the per-position engine in one ring: hands chunks to kernels, job by job."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -8,17 +9,27 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hmmgene.engines import position_kernels as kernels
-from hmmgene.engines.position_chunks import CHUNK, Chunks, Indexes, Relay, blank_messages, jobs
+from hmmgene.engines.position_chunks import (
+    CHUNK,
+    RUN_UPS,
+    Carry,
+    Chunks,
+    Indexes,
+    Relay,
+    blank_messages,
+    jobs,
+)
 from hmmgene.engines.position_kernels import Floats, Messages, Spans
 from hmmgene.engines.position_model import BLOCK, Chain, Evidence, Rows, Where
-from hmmgene.engines.position_rings import Ring, Scaled, from_logs, to_logs
+from hmmgene.engines.position_rings import Best, Ring, Scaled, from_logs, to_logs
 from hmmgene.lanes import WIDTH as LANES
 from hmmgene.parallel import ordered_map
 
 Visit = Callable[[slice, Floats, Any], Any]  # positions, their posterior, transition counts
 
 _CELLS_PER_JOB = 1 << 19  # positions times states; fixed, so threads cannot reorder a sum
-_TRACE_RUN_UP = (128,)
+_BRIDGED_STATES = 4  # beyond this, a sweep from each state is no faster than one lane alone
+_TRACE_RUN_UP = (256,)
 _NOTHING = np.empty(0)
 
 
@@ -45,10 +56,16 @@ def _shares(logs: Floats, row_weights: Floats) -> Floats:
 
 class Run:
     def __init__(
-        self, ring: Ring, chain: Chain, evidence: Evidence, offsets: Indexes, threads: int
+        self,
+        ring: Ring,
+        chain: Chain,
+        evidence: Evidence,
+        offsets: Indexes,
+        threads: int,
+        whole: int,
     ) -> None:
         self.ring, self._chain, self._evidence, self._threads = ring, chain, evidence, threads
-        self._weights, self._chunks = chain.weights(ring), Chunks(offsets)
+        self._weights, self._chunks = chain.weights(ring), Chunks(offsets, whole)
         self._size = int(offsets[-1])
         self._importance = np.ones(len(self._chunks))
         self._ring_importance = self._importance * ring.one
@@ -77,12 +94,29 @@ class Run:
         return values if isinstance(self.ring, Scaled) else np.exp(values, out=values)
 
     def settle(self, *, backward: bool) -> Self:
-        self._forward.guess(self._sweep_forward)
-        self._forward.settle(self._sweep_forward)
-        if backward:
-            self._backward.guess(self._sweep_back)
-            self._backward.settle(self._sweep_back)
+        """Make the messages between all chunks exact."""
+        self._on_sides(partial(self._prepare, True), backward)
         return self
+
+    def _on_sides(self, task: Callable[[Relay, Carry], Any], backward: bool) -> list[Any]:
+        """The directions run side by side, since each may have to go chunk by chunk."""
+        if not backward:
+            return [task(self._forward, self._sweep_forward)]
+        sides = (self._forward, self._sweep_forward), (self._backward, self._sweep_back)
+        threads = self._threads if self._size * self._chain.states > _CELLS_PER_JOB else 1
+        return list(ordered_map(lambda side: task(*side), sides, threads))
+
+    def _prepare(self, exact: bool, relay: Relay, sweep: Carry) -> None:
+        few = self._chain.states <= _BRIDGED_STATES
+        if isinstance(self.ring, Best) and not few:
+            relay.guess(sweep, RUN_UPS[:-1])  # a wrong guess costs a best path only that chunk
+            return
+        doubtful = relay.guess(sweep, RUN_UPS)
+        if few and len(doubtful):
+            with suppress(Underflow):
+                relay.bridge(sweep, doubtful)
+                doubtful = doubtful[:0]
+        relay.settle(sweep, None if exact else doubtful)
 
     def smooth(
         self,
@@ -93,15 +127,14 @@ class Run:
         counts: bool = False,
         out: Floats | None = None,
     ) -> Any:
-        sides = [(self._forward, self._sweep_forward), (self._backward, self._sweep_back)]
-        sides = sides[: 1 + look_ahead] if self._chunks.linked else []
-        for relay, sweep in sides:
-            relay.settle(sweep, relay.guess(sweep))
-        result = combine(self.pieces(visit, look_ahead, counts, out))
-        if not sum(len(relay.hand_on(np.arange(len(self._chunks)))) for relay, _ in sides):
-            return result
-        for relay, sweep in sides:
-            relay.settle(sweep)
+        """Trusts the guesses at first, since smoothing checks them on its way."""
+        if self._chunks.linked:
+            self._on_sides(partial(self._prepare, False), look_ahead)
+            result = combine(self.pieces(visit, look_ahead, counts, out))
+            relays, every = (self._forward, self._backward), np.arange(len(self._chunks))
+            if not sum(len(relay.hand_on(every)) for relay in relays[: 1 + look_ahead]):
+                return result
+            self._on_sides(Relay.settle, look_ahead)
         return combine(self.pieces(visit, look_ahead, counts, out))
 
     def pieces(
@@ -125,7 +158,8 @@ class Run:
                 *messages,
                 self._ring_importance[job],
             )
-            _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1)))
+            room = kernels.room_for(spans, rows.states)
+            _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1), room))
             return visit(span, piece, self._transition_counts(used) if counts else 0.0)
 
         return self._in_jobs(run, chunks.length)
@@ -161,9 +195,11 @@ class Run:
                 states = path[where]
                 inputs = self.ring, weights.edges, weights.arriving, rows, spans
                 shares = _NOTHING if draws is None else draws[where]
-                _require(
-                    kernels.trace(*inputs, _part(ahead, job), _part(back, job), shares, states)
+                sides, room = (
+                    (_part(ahead, job), _part(back, job)),
+                    kernels.room_for(spans, rows.states),
                 )
+                _require(kernels.trace(*inputs, *sides, shares, states, room))
                 if keep and not isinstance(where, slice):
                     path[where] = states
 
@@ -172,15 +208,18 @@ class Run:
                 forward.record(chunks, ahead)
 
         if self._chunks.linked:
-            forward.settle(self._sweep_forward, forward.guess(self._sweep_forward))
+            self._prepare(False, forward, self._sweep_forward)
             backward.guess(partial(carry, False), _TRACE_RUN_UP)
+        todo = np.arange(len(self._chunks))
+        for _ in range(2):  # tracing checks the guesses of both directions, and mends most
+            changed = backward.run(partial(carry, True), todo), forward.hand_on(todo)
+            if not any(map(len, changed)):
+                return path
+            todo = np.union1d(*changed)
         assumed = forward.messages.entering.copy()
-        backward.settle(partial(carry, True))
-        if self._chunks.linked:
-            forward.hand_on(np.arange(len(self._chunks)))
-            forward.settle(self._sweep_forward)
-            corrected = (forward.messages.entering != assumed).any(axis=1)
-            backward.settle(partial(carry, True), np.flatnonzero(corrected))
+        forward.settle(self._sweep_forward)
+        corrected = np.flatnonzero((forward.messages.entering != assumed).any(axis=1))
+        backward.settle(partial(carry, True), np.union1d(todo, corrected), paths=True)
         return path
 
     def _sweep(

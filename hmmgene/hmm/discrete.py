@@ -39,11 +39,15 @@ class _Symbols(Emission):
     def _log_table(self) -> Floats:
         return logarithm(contexts.flattened(self._tables, 1.0)).T.copy()
 
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self._log_table, np.asarray)
+
     def log_likelihoods(self, x: Integers) -> Floats:
         return self._log_table[x]
 
     def evidence(self, x: Any) -> Evidence:
-        return Lookup(self._log_table, x.__getitem__)
+        return self._lookup.reading(x.__getitem__)
 
     def sample(self, states: Integers, generator: np.random.Generator) -> Integers:
         return contexts.draw_symbols(self._tables, states, generator)

@@ -54,7 +54,8 @@ class HMM(Model):
         return Chain(self.start, self.transitions)
 
     def trellis(self, batch: Batch) -> Trellis:
-        return Trellis(self.chain, batch.evidence(self.emission), batch.offsets, self.threads)
+        evidence, alone = batch.evidence(self.emission), len(batch) == 1
+        return Trellis(self.chain, evidence, batch.offsets, self.threads, alone)
 
     def filter(self, x: Any) -> Floats:
         """(T, states): each state's probability at each step, given the steps up to it."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hmmgene._jit import kernel
 from hmmgene.dna import Contigs
+from hmmgene.engines.position import Trellis
 from hmmgene.errors import InputError, UsageError
 from hmmgene.features import TRACK_STEPS, Annotation, Region, Track, TrackPiece
 from hmmgene.hmm import HMM, ObservationError
@@ -78,7 +79,9 @@ class Segmenter:
             return self._track_piece(span, posterior, batch.offsets)
 
         if isinstance(model, HMM):
-            trellis = model.trellis(batch)
+            trellis = Trellis(
+                model.chain, batch.evidence(model.emission), batch.offsets, model.threads
+            )
             path = trellis.viterbi(path.dtype).states if best else path
             totals, pieces, *_ = trellis.summarise(runs)
             return totals, pieces, lambda: trellis.stream().map(track_piece)

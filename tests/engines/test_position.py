@@ -13,9 +13,9 @@ def random_rows(rng, shape, zeros):
     return rows / rows.sum(axis=-1, keepdims=True)
 
 
-def trellis_of(chain, logs, offsets=None, threads=1):
-    offsets = [0, len(logs)] if offsets is None else offsets
-    return Trellis(chain, Computed(logs.__getitem__), offsets, threads)
+def trellis_of(chain, logs, offsets=None):
+    offsets = offsets if offsets is not None else [0, len(logs)]
+    return Trellis(chain, Computed(logs.__getitem__), offsets, alone=True)
 
 
 def score(chain, logs, path):
@@ -88,12 +88,23 @@ def sticky(states, leave):
         (random_rows(np.random.default_rng(0), (13, 13), 0.7), 1.0),
         (sticky(3, 1e-2), 0.2),
         (sticky(2, 1e-9), 0.01),
+        (sticky(6, 1e-6), 0.02),
         (np.eye(3), 0.01),
         (np.eye(3), 10.0),
         (np.roll(np.eye(5), 1, axis=1), 0.02),
         (np.array([[0.999, 0.001, 0], [0, 0.999, 0.001], [0, 0, 1]]), 3.0),
     ],
-    ids=["dense", "sparse", "sticky", "slow", "stuck", "far apart", "periodic", "left to right"],
+    ids=[
+        "dense",
+        "sparse",
+        "sticky",
+        "slow",
+        "slow and wide",
+        "stuck",
+        "far apart",
+        "periodic",
+        "left to right",
+    ],
 )
 def test_chunks_join_exactly(transitions, spread):
     rng = np.random.default_rng(1)
@@ -101,6 +112,12 @@ def test_chunks_join_exactly(transitions, spread):
     logs = rng.normal(-1, spread, (9001, len(transitions)))
     logs[3000:5500] = 0.0
     assert_matches_reference(chain, logs, 1e-7)
+
+
+def test_a_short_sequence_of_many_states_is_cut_exactly():
+    rng = np.random.default_rng(4)
+    chain = Chain(random_rows(rng, 65, 0.0), sticky(65, 0.05))
+    assert_matches_reference(chain, rng.normal(size=(601, 65)), 1e-8)
 
 
 def test_a_misleading_run_up_is_caught():

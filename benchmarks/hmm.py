@@ -1,0 +1,142 @@
+"""The HMM library against hmmlearn and dynamax, and its memory on a chromosome.
+
+dynamax is run by the interpreter that DYNAMAX_PYTHON names, or else by this one if it has it.
+"""
+
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.harness import HMMGENE, Settings, print_table, run
+from hmmgene import dna
+from hmmgene.hmm import HMM, Categorical, Gaussian, save
+
+WORKER = Path(__file__).with_name("_hmm_worker.py")
+SHORT = 10_000, 50  # sequences, and the length of each
+DIMENSIONS = 2  # of Gaussian observations
+STAY = 0.8
+
+
+class Case(NamedTuple):
+    states: int
+    short: bool
+    gaussian: bool = False
+    slow: bool = False  # states hardly ever change, and their emissions hardly differ
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return SHORT if self.short else (1, min(1_000_000, 8_000_000 // self.states))
+
+    def model(self) -> HMM:
+        rng, count = np.random.default_rng(self.states), self.states
+        leave = 1e-7 if self.slow else 1 - STAY
+        moves = (1 - leave) * np.eye(count) + leave * rng.dirichlet(np.ones(count), count)
+        emission: Any = Categorical(rng.dirichlet(np.full(4, 1e5 if self.slow else 1.0), count))
+        if self.gaussian:
+            size = count, DIMENSIONS
+            emission = Gaussian(rng.normal(0, 2, size), rng.uniform(0.5, 2, size))
+        return HMM(np.full(count, 1 / count), moves, emission)
+
+    def write(self, folder: Path) -> Path:
+        model, path = self.model(), folder / f"{'-'.join(map(str, self))}.npz"
+        emission: Any = model.emission
+        x = model.sample(int(np.prod(self.shape)), 0)[1].reshape(self.shape + emission.shape)
+        arrays = [getattr(emission, name) for name in emission.per_state]
+        named: Any = {"moments": arrays} if self.gaussian else {"table": arrays[0]}
+        np.savez(path, start=model.start, moves=model.transitions, x=x, **named)
+        return path
+
+
+def measure(
+    settings: Settings, library: str, paths: Sequence[Path], python: str = sys.executable
+) -> tuple[list[Any], float]:
+    """The worker's results, and its peak memory."""
+    output = settings.work / "times.json"
+    usage = run([python, "-P", WORKER, library, settings.repeats, *paths], stdout=output)
+    return json.loads(output.read_text()), usage.peak_mb
+
+
+def compare(
+    settings: Settings, title: str, cases: list[Case], peer: str, python: str = sys.executable
+) -> dict[str, Any]:
+    paths = [case.write(settings.work) for case in cases]
+    (ours, our_peak), (single, _) = (measure(settings, n, paths) for n in ("hmmgene", "one thread"))
+    theirs, their_peak = measure(settings, peer, paths, python)
+    rows, ratios, single_ratios, errors = [], [], [], []
+    for case, mine, alone, other in zip(cases, ours, single, theirs, strict=True):
+        row = {"States": case.states, "Sequences": "{:,} of {:,}".format(*case.shape)}
+        for task, seconds in other["seconds"].items():
+            ratios.append(seconds / mine["seconds"][task])
+            single_ratios.append(seconds / alone["seconds"][task])
+            nanoseconds = 1e9 * mine["seconds"][task] / np.prod(case.shape)
+            row[task] = f"{nanoseconds:.1f} ns, {ratios[-1]:.1f}x ({single_ratios[-1]:.1f}x)"
+        errors.append(abs(mine["log_likelihood"] / other["log_likelihood"] - 1))
+        rows.append(row)
+    print_table(f"{title}: time a step, and speed relative to {peer} (on one thread)", rows)
+    return {
+        "Cases": title,
+        "Peer": peer,
+        "Geometric mean": geometric_mean(ratios),
+        "Least": min(ratios),
+        "Mean, one thread": geometric_mean(single_ratios),
+        "Least, one thread": min(single_ratios),
+        "Peak MB": round(our_peak),
+        "Peer's peak MB": round(their_peak),
+        "Likelihoods differ by": f"{max(errors):.0e}",
+    }
+
+
+def both_shapes(counts: Sequence[int], **kinds: bool) -> list[Case]:
+    return [Case(states, short, **kinds) for short in (False, True) for states in counts]
+
+
+def comparisons(settings: Settings) -> Iterator[dict[str, Any]]:
+    few = (2, 8, 33, 64) if settings.full else (2, 8, 33)
+    yield compare(settings, "Categorical", both_shapes((2, 3, 5, 8, 17, 33, 64)), "hmmlearn")
+    yield compare(settings, "Gaussian", both_shapes(few, gaussian=True), "hmmlearn")
+    slow = [Case(states, False, slow=True) for states in few]
+    yield compare(settings, "Never forgetting", slow, "hmmlearn")
+    python = os.environ.get("DYNAMAX_PYTHON")
+    if python or importlib.util.find_spec("dynamax"):
+        yield compare(
+            settings, "Categorical", both_shapes(few), "dynamax", python or sys.executable
+        )
+    else:
+        print("Skipping dynamax, which is not installed.\n")
+
+
+def chromosome(settings: Settings, megabases: int) -> Iterator[dict[str, Any]]:
+    """One contig from a model of GC content, through `segment` and one round of `train`."""
+    emission = Categorical([[0.3, 0.2, 0.2, 0.3], [0.15, 0.35, 0.35, 0.15]], "ACGT")
+    model = HMM([0.9, 0.1], [[0.9999, 0.0001], [0.001, 0.999]], emission, ["low", "high"])
+    fasta, path = settings.work / "chromosome.fa", settings.work / "gc.toml"
+    save(model, path)
+    with open(fasta, "w") as file:
+        print(">chromosome", file=file)
+        for seed in range(megabases):
+            bases = dna.decode(model.sample(10**6, seed)[1].astype(np.uint8))
+            print(*(bases[at : at + 100] for at in range(0, len(bases), 100)), sep="\n", file=file)
+    segment = "segment", fasta, "-o", settings.work / "segments", "--model", path
+    train = "train", fasta, "-o", settings.work / "new.toml", "--mode", "segment", "--iterations", 1
+    for name, words in {
+        "segment, with two tracks": segment,
+        "segment, without tracks": (*segment, "--outputs", "gff3,bed"),
+        "train, one round, 2 states": (*train, "--states", 2),
+        "train, one round, 16 states": (*train, "--states", 16),
+    }.items():
+        usage = run([*HMMGENE, *words])
+        yield {"Mb": megabases, "Command": name, "s": usage.wall, "Peak MB": round(usage.peak_mb)}
+
+
+def speed(settings: Settings) -> None:
+    print_table("Summary", list(comparisons(settings)))
+    list(chromosome(settings, 1))  # compiles the kernels
+    sizes = (25, 250) if settings.full else (25,)
+    print_table("One long contig", [row for size in sizes for row in chromosome(settings, size)])
