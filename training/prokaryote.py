@@ -88,8 +88,14 @@ def examples(
     genes = [gene_examples(genome, whole, proteins, 1)]
     sample = genome.fragments(1000, _FRAGMENT_BASES // 2).contigs
     adapted = fitting.adapt(general, sample, _RULES, genome.code)
-    for model, length in (adapted, 250), (general, 700), (adapted, 1500), (general, 30_000):
-        pieces = genome.fragments(length, _FRAGMENT_BASES)
+    for model, length in (
+        (general, 120),
+        (adapted, 300),
+        (general, 700),
+        (adapted, 1500),
+        (general, 30_000),
+    ):
+        pieces = genome.fragments(length, min(_FRAGMENT_BASES, 3000 * length))
         genes.append(gene_examples(pieces, _doubts(model, pieces), proteins, _FRAGMENT_WEIGHT))
     return genes, starts
 

@@ -18,8 +18,8 @@ from training.prokaryote_genomes import Genome, Spans
 
 T = dict(
     members=4,
-    gsteps=1500,
-    gdecay=0.03,
+    gsteps=2500,
+    gdecay=0.2,
     ssteps=300,
     sdecay=0.3,
     srate=0.005,

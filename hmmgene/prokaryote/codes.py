@@ -12,6 +12,7 @@ from hmmgene.prokaryote.orfs import GeneRules, find_candidates
 from hmmgene.prokaryote.parsing import Parse, parse
 from hmmgene.prokaryote.statistics import DETECTED_CODES
 
+_COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
 C = dict(margin=0.002, density=0.8, mean=600, floor=1e-6, glycine=15.0)
 
 
@@ -75,7 +76,8 @@ def read_in_own_codes(
         for index, code in enumerate(DETECTED_CODES)
     }
     for code in DETECTED_CODES[1:]:
-        challenge(code, doubtful & (most_gain > handicaps[code]), handicaps[code])
+        common = handicaps[code] - handicaps[DETECTED_CODES[0]] < _COMMON
+        challenge(code, common | (doubtful & (most_gain > handicaps[code])), handicaps[code])
     # The same genes, so this compares TGA's frequency and neighbours with tryptophan's and glycine's.
     challenge(25, codes == 4, handicaps[4] + C["glycine"])
 

@@ -14,6 +14,7 @@ from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
 from hmmgene.prokaryote.parsing import Parse, Scorer
 from hmmgene.prokaryote.proteins import LONGEST_READ
 
+_DISTRICT = 4000  # bases on each side
 _FAR = 2000  # bases; neighbours further away than this all look alike
 
 
@@ -63,6 +64,27 @@ def neighbours(layout: Layout, genes: Candidates, called: Candidates) -> NDArray
         gap = squashed(np.clip(gap, -_FAR, _FAR), 15) / 2
         sides.append([gap, same, present & ~same, size, 3 * overlap, same * gap, touching])
     return np.where(reverse, sides[::-1], sides)
+
+
+def _district(layout: Layout, genes: Candidates, called: Candidates) -> list[Floats]:
+    """Whether the called genes around are short, packed and on this strand, as in a phage."""
+    left, right, reverse = genes.forward_span(layout)
+    lefts, rights, reverses = called.forward_span(layout)
+    order = np.argsort(lefts + rights, kind="stable")
+    first = np.maximum((left + right) // 2 - _DISTRICT, layout.starts[genes.piece])
+    last = np.minimum((left + right) // 2 + _DISTRICT, layout.ends[genes.piece])
+    low, high = np.searchsorted((lefts + rights)[order], [2 * first, 2 * last])
+
+    def total(values: NDArray[Any]) -> Indices:
+        sums = np.cumsum(np.append(0, values[order]))
+        return sums[high] - sums[low]
+
+    count = high - low + 2
+    return [
+        4 * total(rights - lefts < 300) / count,
+        np.where(reverse, 2, -2) * total(2 * reverses - 1) / count,
+        4 * ((total(rights - lefts) + 1700) / (last - first + 2000) - 0.85),
+    ]
 
 
 def of_starts(
@@ -156,6 +178,7 @@ def of_genes(
         np.log(np.minimum(last - first, 20_000) / 3000) / 2,
         np.full(len(best), scorer.mixed),
         *np.concatenate(neighbours(layout, genes, called)),
+        *_district(layout, genes, called),
     )
 
 

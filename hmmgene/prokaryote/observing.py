@@ -10,6 +10,7 @@ from hmmgene.prokaryote.parsing import Parse, Scorer
 from hmmgene.prokaryote.statistics import DETECTED_CODES, Statistics
 
 _LEAST_WEIGHT = 0.02
+_GAP_REACH = 200  # bases from each end
 # A genome's own class fits nearly every gene best. This head start, in nats for each codon,
 # lets the other classes learn from the genes at its fringes.
 _FOREIGN_BONUS = 0.1
@@ -38,7 +39,11 @@ def observe(
     gap_starts = np.sort(np.append(right, layout.starts[pieces]))
     gap_ends = np.sort(np.append(left, layout.ends[pieces]))
     gap_pieces = np.searchsorted(layout.starts, gap_starts, side="right") - 1
-    intergenic = content.four_base_words(count(gap_starts, gap_ends, gap_pieces, INTERGENIC))
+    # The middle of a long gap may be a missed gene, which must not come to look intergenic.
+    reach = np.clip((gap_ends - gap_starts) // 2, 0, _GAP_REACH)
+    ends = np.append(gap_starts + reach + 3 * (reach > 0), gap_ends)
+    begins = np.append(gap_starts, gap_ends - reach)
+    intergenic = content.four_base_words(count(begins, ends, np.tile(gap_pieces, 2), INTERGENIC))
 
     likely = np.flatnonzero((weight > _LEAST_WEIGHT) & (found.edges & OPEN_START == 0))
     group = parse.group[likely]

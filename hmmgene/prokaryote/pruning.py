@@ -9,15 +9,15 @@ from hmmgene.prokaryote.orfs import Candidates
 from hmmgene.prokaryote.structure import LONGEST_OVERLAP
 
 _BIN = 32  # bases
-# A gene shades a rival inside it when it scores this many times as much, and this much more.
-_SHADE_FACTOR, _SHADE_MARGIN = 3.0, 20.0
+# A gene shades a rival inside it that scores far less in all, and little more for each base.
+_SHADE_FACTOR, _SHADE_MARGIN, _RATE_MARGIN = 3.0, 20.0, 8.0
 
 
 def hopeful(
     layout: Layout, found: Candidates, score: Floats, floor: float, window: float
 ) -> Indices:
     """Those above `floor`, within `window` of their frame's best, and in no strong gene's shade."""
-    kept, shade = np.empty(len(score), np.int64), np.zeros(layout.size // _BIN + 1)
+    kept, shade = np.empty(len(score), np.int64), np.zeros((layout.size // 2 // _BIN + 1, 2))
     return kept[: _prune(found, layout.starts, layout.size, score, floor, window, shade, kept)]
 
 
@@ -50,14 +50,19 @@ def _prune(
             count += score[index] > max(floor, best - window)
         if best > _SHADE_MARGIN:
             shortest = kept[before]
+            rate = score[shortest] / (ends[shortest] - starts[shortest])
             inner = starts[shortest] + LONGEST_OVERLAP + _BIN
             for position in range(inner, ends[shortest] - LONGEST_OVERLAP - _BIN, _BIN):
-                shade[bin_of(shortest, position)] = max(shade[bin_of(shortest, position)], best)
+                here = bin_of(shortest, position)
+                if best > shade[here, 0]:
+                    shade[here, 0], shade[here, 1] = best, rate
         first = last
 
     lit = 0
     for index in kept[:count]:
         kept[lit] = index
         middle = bin_of(index, (starts[index] + ends[index]) // 2)
-        lit += shade[middle] <= _SHADE_FACTOR * max(score[index], 0.0) + _SHADE_MARGIN
+        rivals = shade[middle, 0] <= _SHADE_FACTOR * max(score[index], 0.0) + _SHADE_MARGIN
+        denser = score[index] > shade[middle, 1] * (ends[index] - starts[index]) + _RATE_MARGIN
+        lit += rivals or denser
     return lit

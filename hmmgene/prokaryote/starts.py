@@ -25,6 +25,7 @@ LEADERS = (
     (".TTTAAAT.", 22),  # and of an archaeal one
     ("TAAAATTAA", 8),  # A-rich sites, as in Bacteroidetes
 )
+_RARE_START = 0.002  # the least share of genes for any codon that the user allows as a start
 SPACERS = 32
 MOTIF_TRIPLETS = 3
 UPSTREAM_SLOTS = 14  # triplets before the start codon, which is the next slot
@@ -84,7 +85,7 @@ def start_tables(counts: StartCounts, intergenic: Floats, coding: Floats) -> Sta
     """`intergenic` and `coding` are each class's triplet frequencies."""
     expected = np.stack([intergenic, coding], 1)[:, (np.arange(SLOTS) > UPSTREAM_SLOTS) * 1]
     slots = _smoothed(counts.slots, expected, P["slot_strength"], P["slot_rigid"])
-    slots[:, UPSTREAM_SLOTS] = normalised(counts.slots[:, UPSTREAM_SLOTS] + 0.05)
+    slots[:, UPSTREAM_SLOTS] = normalised(counts.slots[:, UPSTREAM_SLOTS]) + _RARE_START
     for slot in (UPSTREAM_SLOTS - 1, UPSTREAM_SLOTS + 1):
         slots[:, slot] = _smoothed(counts.slots[:, slot], expected[:, slot], 20, 200)
 

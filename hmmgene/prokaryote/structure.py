@@ -11,24 +11,21 @@ from hmmgene.prokaryote.content import Floats
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
 
-LONGEST_OVERLAP = 120
+LONGEST_OVERLAP = 201
 DISTANCES = np.arange(-LONGEST_OVERLAP, 181)  # longer ones share one count
 TANDEM, CONVERGENT, DIVERGENT = range(3)
 
 _FORWARD, _REVERSE, _EDGE = range(3)
 _TAIL_SLOPE = -1 / 400
-_EDGE_SLOPE = -1 / 400
 _GENES_PER_BASE = 1e-3
-
-
-S = dict(share=1.0)
 
 
 def seed_distances() -> Floats:
     """One gene's worth of counts for each of TANDEM, CONVERGENT and DIVERGENT."""
     apart = np.exp(-np.abs(DISTANCES) / np.where(DISTANCES < 0, 12, 120))
-    counts = np.append(apart, 40) * np.array([[0.7], [0.15], [0.15]])
+    counts = np.append(apart + 1e-3, 40) * np.array([[0.7], [0.15], [0.15]])
     counts[DIVERGENT, :-1][DISTANCES < 20] *= 0.1
+    counts[TANDEM, :-1][DISTANCES < -60] *= 0.1
     counts[TANDEM, LONGEST_OVERLAP - 4] *= 15
     return counts / counts.sum()
 
@@ -59,10 +56,7 @@ def spacing(counts: Floats) -> Spacing:
     scores[:, -2] = scores[:, -1] + np.log(-_TAIL_SLOPE)
     scores[TANDEM, :LONGEST_OVERLAP:3] = -np.inf  # one reading frame holds one gene
     # In ATGA and TAATG a stop and a start share bases, whose rarity both genes are paid for.
-    scores[TANDEM, [LONGEST_OVERLAP - 4, LONGEST_OVERLAP - 1]] -= S["share"] * np.log(
-        [16 / 3, 8 / 3]
-    )
-    scores *= 1
+    scores[TANDEM, [LONGEST_OVERLAP - 4, LONGEST_OVERLAP - 1]] -= np.log([16 / 3, 8 / 3])
     tables = [Durations(-LONGEST_OVERLAP, row[:-1], _TAIL_SLOPE) for row in scores]
     tandem, convergent, divergent = tables
     far = counts[:, -1].sum() / counts.sum()
