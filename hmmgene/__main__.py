@@ -1,5 +1,26 @@
-"""`python -m hmmgene`."""
+"""A process that runs one command: `hmmgene` or `python -m hmmgene`."""
 
-from hmmgene.cli import main
+import atexit
+import os
+import sys
 
-raise SystemExit(main())
+from hmmgene import cli
+
+
+def main() -> int:
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # registered first, so that it runs last
+    statuses.append(cli.main())
+    return statuses[0]
+
+
+def _leave(statuses: list[int]) -> None:
+    """Skip the interpreter's teardown of Numba, which takes as long as a small genome's writing."""
+    if statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(statuses[0])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -58,7 +58,7 @@ def test_a_full_disk_harms_nothing(share, earlier, tmp_path):
     arguments, intact = earlier
     room = int(share * (tmp_path / "out" / "s.cpg.bw").stat().st_size)
     finished = subprocess.run(
-        [sys.executable, "-m", "hmmgene", *arguments],
+        [sys.executable, "-B", "-m", "hmmgene", *arguments],  # or Python would cut its bytecode
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
@@ -67,6 +67,16 @@ def test_a_full_disk_harms_nothing(share, earlier, tmp_path):
     assert finished.stderr.startswith(f"hmmgene: error: {tmp_path / 'out'}: cannot write here")
     assert finished.stderr.count("\n") == 1
     assert intact() and not list(tmp_path.rglob(".*"))
+
+
+def test_standard_input_leaves_nothing_behind(tmp_path, human_dna):
+    (scratch := tmp_path / "scratch").mkdir()
+    for text, status in [(f">a\n{human_dna}", 0), (">a\nEEE", 1)]:
+        command = [sys.executable, "-m", "hmmgene", "cpg", "-", "-o", tmp_path]
+        settings = os.environ | {"TMPDIR": str(scratch)}
+        assert subprocess.run(command, input=text.encode(), env=settings).returncode == status
+        assert "CpG_island" in (tmp_path / "stdin.cpg.gff3").read_text()
+        assert not list(scratch.iterdir())
 
 
 def test_a_folder_that_cannot_be_made(hmmgene, write_fasta):

@@ -67,7 +67,7 @@ def read_fasta(text: TextIO, source: str, lower_case: bool) -> Iterator[Record]:
             elif (stranger := record.extend(piece)) is not None:
                 cause = record.why_not_dna(block[position + stranger])
                 raise InputError(source, cause, line + piece.count(b"\n", 0, stranger))
-            line += _count_lines(piece)
+            line += piece.count(b"\n") if len(piece) < 4096 else _count_many_lines(piece)
             if mark < 0:
                 break
             if _follows_text(piece, starts_line or position > 0):
@@ -103,9 +103,7 @@ def _follows_text(piece: bytes, starts_line: bool) -> bool:
     return bool(rest.strip()) or not (line_end or starts_line)
 
 
-def _count_lines(piece: bytes) -> int:
-    if len(piece) < 4096:
-        return piece.count(b"\n")
+def _count_many_lines(piece: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
 
 

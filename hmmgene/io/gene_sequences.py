@@ -1,8 +1,9 @@
 """Proteins and coding sequences as FASTA, with headers that readers of Prodigal's can parse."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from hmmgene.features import Annotation, Gene, Region, Transcript
+from hmmgene.features import Annotation, Gene, Transcript
 from hmmgene.io.gff3 import escape_value
 from hmmgene.io.layout import is_called, partial_flags
 
@@ -15,8 +16,8 @@ def format_nucleotides(annotation: Annotation) -> str:
     return "".join([f"{_header(gene)}\n{gene.nucleotides}\n" for gene in _genes(annotation)])
 
 
-def _genes(annotation: Annotation) -> Iterator[Gene | Transcript]:
-    return (f for f in annotation.features if not isinstance(f, Region) and is_called(f))
+def _genes(annotation: Annotation) -> Iterator[Any]:
+    return filter(is_called, annotation.features)
 
 
 def _header(gene: Gene | Transcript) -> str:

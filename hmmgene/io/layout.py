@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -34,4 +35,4 @@ def escaper(reserved: re.Pattern[str]) -> Callable[[str], str]:
     def percent_encoded(match: re.Match[str]) -> str:
         return "".join(f"%{byte:02X}" for byte in match[0].encode())
 
-    return lambda text: reserved.sub(percent_encoded, text)
+    return partial(reserved.sub, percent_encoded)

@@ -7,10 +7,12 @@ import re
 import shutil
 import sys
 import tempfile
+import weakref
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -116,11 +118,11 @@ def open_sequences(source: Any) -> Sequences:
         return _open_path(Path(source))
     if isinstance(source, bytes | bytearray) or hasattr(source, "defined"):
         letters = bytes(source)
-        return Sequences("sequence", lambda lower_case: _bare_record(letters, lower_case))
+        return Sequences("sequence", partial(_bare_record, letters))
     records = [source] if hasattr(source, "seq") else list(source)
     if not all(hasattr(record, "seq") for record in records):
         raise TypeError("expected a path, a string of bases, or Biopython SeqRecords")
-    return Sequences("records", lambda lower_case: from_seq_records(records, "records", lower_case))
+    return Sequences("records", partial(from_seq_records, records, "records"))
 
 
 def _is_bases(text: str) -> bool:
@@ -139,16 +141,20 @@ def _bare_record(letters: bytes, lower_case: bool) -> Iterator[Record]:
 def _open_path(path: Path) -> Sequences:
     name = "standard input" if str(path) == "-" else str(path)
     if str(path) != "-" and not (os.path.exists(path) and path.is_fifo()):
-        return Sequences(name, lambda lower_case: _read_file(path, name, lower_case), path)
+        return Sequences(name, partial(_read_file, path, name), path)
     # A stream can be read only once, and training needs several passes.
     try:
-        copy = tempfile.NamedTemporaryFile(prefix="hmmgene-")  # noqa: SIM115
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as stream:
+        folder = tempfile.TemporaryDirectory(prefix="hmmgene-")
+        with (
+            nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as stream,
+            open(Path(folder.name, "input"), "wb") as copy,
+        ):
             shutil.copyfileobj(stream, copy)
-        copy.flush()
     except OSError as error:
         raise InputError(name, f"cannot be copied to a temporary file: {error}") from None
-    return Sequences(name, lambda lower_case: _read_file(Path(copy.name), name, lower_case))
+    sequences = Sequences(name, partial(_read_file, Path(copy.name), name))
+    weakref.finalize(sequences, folder.cleanup)
+    return sequences
 
 
 def _read_file(path: Path, name: str, lower_case: bool) -> Iterator[Record]:
@@ -197,11 +203,15 @@ def _take_contigs(batch: list[Record]) -> Contigs:
         [record.description for record in batch],
         np.frombuffer(_joined([record.bases for record in batch]), np.uint8),
         np.array([0, *itertools.accumulate(len(record.bases) for record in batch)]),
-        np.array([r.circular or bool(_CIRCULAR.search(r.description)) for r in batch]),
+        np.array([record.circular or _tagged_circular(record.description) for record in batch]),
         np.frombuffer(_joined(cases), np.bool_) if cases else None,
     )
     batch.clear()
     return contigs
+
+
+def _tagged_circular(description: str) -> bool:
+    return "circular" in description.lower() and bool(_CIRCULAR.search(description))
 
 
 def _joined(pieces: list[bytearray]) -> bytearray:
