@@ -8,7 +8,17 @@ from pathlib import Path
 
 import pytest
 
-PAGES = ["cpg", "evaluate", "migrating", "report", "workflow"]
+PAGES = [
+    "commands",
+    "inputs",
+    "outputs",
+    "python",
+    "cpg",
+    "evaluate",
+    "migrating",
+    "report",
+    "workflow",
+]
 
 DOCS = Path(__file__).parent.parent / "docs"
 INTERPRETERS = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
