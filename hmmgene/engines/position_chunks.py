@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.engines.position_kernels import Messages
-from hmmgene.engines.position_rings import Best, Ring, Scaled, from_logs, to_logs
+from hmmgene.engines.position_rings import Best, Ring, from_logs, to_logs
+from hmmgene.engines.position_step import Messages
 from hmmgene.lanes import WIDTH as LANES
 
 Indexes = NDArray[np.int64]
@@ -23,6 +23,7 @@ RUN_UPS = 32, 128, 512, 2048
 _PROMISING = 1e-4  # two run-ups this close suggest that the longer one has forgotten its start
 _TOLERANCE = 1e-9  # relative, in each state; a step never magnifies such an error
 _PARALLEL_ROUNDS = LANES  # more would cost as much as going in turn
+_LONGEST_STRIPE = 32  # chunks
 _PROGRESS = 0.1  # what a round must leave of an error, at most, to be worth another
 
 
@@ -59,6 +60,14 @@ def jobs(length: Indexes, positions: int) -> list[slice]:
 def blank_messages(entering: NDArray[np.float64]) -> Messages:
     shape = entering.shape
     return Messages(entering, np.empty(shape), np.empty(shape), np.empty(shape[0]))
+
+
+def _turns(chunks: Indexes) -> Indexes:
+    """Long runs of neighbours go in stripes, so that each lane carries its message far."""
+    firsts = np.flatnonzero(abs(np.diff(chunks, prepend=-2)) != 1)
+    sizes = np.diff(firsts, append=len(chunks))
+    rank = np.arange(len(chunks)) - np.repeat(firsts, sizes)
+    return rank % np.repeat((-(-sizes // (2 * LANES))).clip(max=_LONGEST_STRIPE), sizes)
 
 
 class Relay:
@@ -112,16 +121,27 @@ class Relay:
 
     def settle(self, carry: Carry, todo: Indexes | None = None, *, paths: bool = False) -> None:
         """Run the given chunks, or all stale ones, and then any whose message changes."""
-        todo = np.flatnonzero(self.stale) if todo is None else todo
+        if not self._chunks.linked:
+            if len(todo := np.flatnonzero(self.stale) if todo is None else todo):
+                self.run(carry, todo)
+            return
+        turn = np.zeros(len(self.stale), np.int64)
+        if todo is None:
+            todo = np.flatnonzero(self.stale)
+        elif not paths:
+            turn[todo[:: self._direction]] = _turns(todo[:: self._direction])
         waiting, sequence = np.zeros_like(self.stale), self._chunks.sequence
         self._errors.fill(np.inf)
         for _ in range(_PARALLEL_ROUNDS):
-            if not len(todo):
+            before, active = self._errors.copy(), np.zeros_like(waiting)
+            active[todo] = True
+            for now in range(turn.max(initial=0) + 1):
+                if len(batch := np.flatnonzero(active & (turn == now))):
+                    active[batch] = waiting[batch] = False
+                    active[self.run(carry, batch)] = True
+            waiting |= active
+            if not len(todo := np.flatnonzero(active & (self._errors <= before * _PROGRESS))):
                 break
-            before, waiting[todo] = self._errors.copy(), False
-            todo = self.run(carry, todo)
-            waiting[todo] = True
-            todo = todo[self._errors[todo] <= before[todo] * _PROGRESS]
         # Only the foremost stale chunk of each sequence is now worth running.
         while len(todo := np.flatnonzero(waiting)[:: self._direction]):
             front = np.sort(todo[np.append(True, np.diff(sequence[todo]) != 0)])

@@ -1,5 +1,6 @@
 """One task of the per-position engine in one ring: hands chunks to kernels, job by job."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
@@ -19,9 +20,9 @@ from hmmgene.engines.position_chunks import (
     blank_messages,
     jobs,
 )
-from hmmgene.engines.position_kernels import Floats, Messages, Spans
 from hmmgene.engines.position_model import BLOCK, Chain, Evidence, Rows, Where
 from hmmgene.engines.position_rings import Best, Ring, Scaled, from_logs, to_logs
+from hmmgene.engines.position_step import Floats, Messages, Spans
 from hmmgene.lanes import WIDTH as LANES
 from hmmgene.parallel import ordered_map
 
@@ -66,6 +67,7 @@ class Run:
     ) -> None:
         self.ring, self._chain, self._evidence, self._threads = ring, chain, evidence, threads
         self._weights, self._chunks = chain.weights(ring), Chunks(offsets, whole)
+        self._kept = threading.local()
         self._size = int(offsets[-1])
         self._importance = np.ones(len(self._chunks))
         self._ring_importance = self._importance * ring.one
@@ -116,7 +118,10 @@ class Run:
             with suppress(Underflow):
                 relay.bridge(sweep, doubtful)
                 doubtful = doubtful[:0]
-        relay.settle(sweep, None if exact else doubtful)
+        if len(doubtful):
+            relay.settle(sweep, doubtful)
+        if exact:
+            relay.settle(sweep)
 
     def smooth(
         self,
@@ -158,7 +163,7 @@ class Run:
                 *messages,
                 self._ring_importance[job],
             )
-            room = kernels.room_for(spans, rows.states)
+            room = self._room(spans)
             _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1), room))
             return visit(span, piece, self._transition_counts(used) if counts else 0.0)
 
@@ -197,7 +202,7 @@ class Run:
                 shares = _NOTHING if draws is None else draws[where]
                 sides, room = (
                     (_part(ahead, job), _part(back, job)),
-                    kernels.room_for(spans, rows.states),
+                    self._room(spans),
                 )
                 _require(kernels.trace(*inputs, *sides, shares, states, room))
                 if keep and not isinstance(where, slice):
@@ -232,6 +237,13 @@ class Run:
             _require(kernels.sweep(self.ring, edges, rows, spans, direction, _part(messages, job)))
 
         list(self._in_jobs(run, length))
+
+    def _room(self, spans: Spans) -> Floats:
+        """Memory for a group's forward values, kept because fresh pages are slow to touch."""
+        size = (int(spans.length[spans.order[0]]) * self._chain.states + 1) * LANES
+        if len(getattr(self._kept, "room", ())) < size:
+            self._kept.room = np.empty(size)
+        return np.asarray(self._kept.room)
 
     def _in_jobs(self, run: Callable[[slice], Any], length: Indexes) -> Iterator[Any]:
         parts = jobs(length, max(_CELLS_PER_JOB // self._chain.states, CHUNK * LANES * 3 // 4))

@@ -172,11 +172,10 @@ class Model(ABC):
             return totals
         index = int(totals.argmin())
         which = f"sequence {index}" if len(batch) > 1 else "the sequence"
-        given = " with these labels" if batch.labels else ""
-        cause = f"every path has probability zero by position {self.dead_end(batch, index)}"
-        raise ImpossibleSequenceError(f"{which} is impossible under this model{given}: {cause}")
+        which += " with these labels" if batch.labels else ""
+        raise ImpossibleSequenceError.at(index, self._dead_end(batch, index), which)
 
-    def dead_end(self, batch: Batch, index: int) -> int:
+    def _dead_end(self, batch: Batch, index: int) -> int:
         """The first position of an impossible sequence that no path gets past."""
         first, end = batch.offsets[index : index + 2].tolist()
 
@@ -184,7 +183,11 @@ class Model(ABC):
             prefix = Batch(batch.x, np.array([first, last + 1]), batch.labels)
             return bool(self.score_batch(prefix)[0] == -np.inf)
 
-        return bisect.bisect_left(range(first, end - 1), True, key=is_impossible)
+        reach = 1  # most dead ends come early, and each try costs the length of its prefix
+        while first + reach < end and not is_impossible(first + reach - 1):
+            reach *= 4
+        candidates = range(first, min(first + reach, end) - 1)
+        return bisect.bisect_left(candidates, True, reach // 4, key=is_impossible)
 
     def updated(self, counts: Counts, rules: Rules) -> Self:
         return self.replace(**self._updates(counts, rules))

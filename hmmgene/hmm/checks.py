@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,6 +26,15 @@ class ObservationError(HmmgeneError):
 
 class ImpossibleSequenceError(ObservationError):
     """Data to which the model gives probability zero."""
+
+    place: tuple[int, int] | None = None  # the sequence, and the position that no path gets past
+
+    @classmethod
+    def at(cls, index: int, position: int, subject: str = "the sequence") -> Self:
+        cause = f"every path has probability zero by position {position}"
+        error = cls(f"{subject} is impossible under this model: {cause}")
+        error.place = index, position
+        return error
 
 
 def numbers(name: str, values: ArrayLike, *dimensions: int) -> Floats:

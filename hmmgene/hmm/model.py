@@ -171,8 +171,7 @@ class OnlineFilter:
         (total,), logs = trellis.filter(logs=True)
         if total == -np.inf:
             position = self.steps + int((logs.max(axis=1) == -np.inf).argmax())
-            cause = f"every path has probability zero by position {position}"
-            raise ImpossibleSequenceError(f"the sequence is impossible under this model: {cause}")
+            raise ImpossibleSequenceError.at(0, position)
         moves = model.chain.log_transitions
         self._chain = model.chain.starting(np.logaddexp.reduce(logs[-1, :, None] + moves))
         self._recent = values[max(len(values) - emission.memory, 0) :].copy()

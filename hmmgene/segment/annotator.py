@@ -12,7 +12,7 @@ from hmmgene.dna import Contigs
 from hmmgene.engines.position import Trellis
 from hmmgene.errors import InputError, UsageError
 from hmmgene.features import TRACK_STEPS, Annotation, Region, Track, TrackPiece
-from hmmgene.hmm import HMM, ObservationError
+from hmmgene.hmm import HMM, ImpossibleSequenceError, ObservationError
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.checks import Floats
 from hmmgene.hmm.contexts import Integers
@@ -35,11 +35,13 @@ def prepare(sequences: Sequences, options: SegmentOptions, threads: int) -> "Seg
     return Segmenter(load_model(options.model), options, sequences.name)
 
 
-def require_possible(model: Model, batch: Batch, totals: Floats, names: list[str]) -> None:
-    if totals.min() == -np.inf:
-        index = int(totals.argmin())
-        cause = f"every path has probability zero by base {model.dead_end(batch, index) + 1:,}"
-        raise ObservationError(f"contig {names[index]} is impossible under this model: {cause}")
+def describe(error: ObservationError, contigs: Contigs) -> str:
+    """The library counts sequences and positions from 0, but users know contigs and bases."""
+    if not isinstance(error, ImpossibleSequenceError) or error.place is None:
+        return str(error)
+    index, position = error.place
+    cause = f"every allowed path has probability zero by base {position + 1:,}"
+    return f"contig {contigs.names[index]} is impossible under this model: {cause}"
 
 
 class Segmenter:
@@ -59,9 +61,9 @@ class Segmenter:
         model, batch = self._labelled.model.replace(threads=threads), self._labelled.batch(contigs)
         try:
             totals, runs, track_pieces = self._decode(model, batch)
-            require_possible(model, batch, totals, contigs.names)
+            model.require_possible(batch, totals)
         except ObservationError as error:
-            raise InputError(self._source, str(error)) from None
+            raise InputError(self._source, describe(error, contigs)) from None
         regions = self._regions(contigs, _Runs(*map(np.concatenate, zip(*runs, strict=True))))
         return Annotation(contigs, regions, {}, track_pieces() if tracks else ())
 

@@ -15,7 +15,7 @@ from hmmgene.hmm.files import Document
 from hmmgene.hmm.learning import Rules
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import SegmentOptions
-from hmmgene.segment.annotator import require_possible
+from hmmgene.segment.annotator import describe
 from hmmgene.segment.labels import CODING, DISPUTED, OUTSIDE, BaseLabels, read_labels
 from hmmgene.segment.model import LabelledModel, load_model
 from hmmgene.settings import unknown
@@ -53,10 +53,9 @@ def train(
         model.parts, model.emission, options.iterations, tolerance, pseudocount=_PSEUDOCOUNT
     )
     try:
-        require_possible(model, batch, model.score_batch(batch), contigs.names)
+        fitted = model.fit_batch(batch, rules, options.restarts, options.seed)
     except ObservationError as error:
-        raise InputError(source, f"{error}{' with these labels' if labels else ''}") from None
-    fitted = model.fit_batch(batch, rules, options.restarts, options.seed)
+        raise InputError(source, describe(error, contigs)) from None
     assert fitted.history
     text = start.document._replace(model=fitted, description=f"Fitted to {batch.size:,} bases.")
     report = {

@@ -115,7 +115,7 @@ def test_explicit_durations_bound_the_segments(hmmgene, write_fasta, tmp_path):
         ({"CpG_island": "CpG island"}, "is not one word"),
         (
             {"A = 0.4, C = 0.1": "C = 0.5", "0.35, 0.15]": "0.5, 0]"},
-            "contig c is impossible under this model: every path has probability zero by base 3",
+            "c is impossible under this model: every allowed path has probability zero by base 3",
         ),
     ],
 )
