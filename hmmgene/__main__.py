@@ -1,6 +1,7 @@
 """A process that runs one command: `hmmgene` or `python -m hmmgene`."""
 
 import atexit
+import contextlib
 import os
 import sys
 
@@ -17,8 +18,8 @@ def main() -> int:
 def _leave(statuses: list[int]) -> None:
     """Skip the interpreter's teardown of Numba, which takes as long as a small genome's writing."""
     if statuses:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with contextlib.suppress(OSError):  # which the command has reported
+            print(end="", flush=True)
         os._exit(statuses[0])
 
 

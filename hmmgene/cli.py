@@ -93,7 +93,7 @@ def run_command(command: Callable[[], int | None], quiet: bool = False) -> int:
     with logging_to_stderr(quiet):
         try:
             status = command() or 0
-            sys.stdout.flush()
+            print(end="", flush=True)  # unlike sys.stdout.flush(), this allows a closed stream
             return status
         except HmmgeneError as error:
             log.error("%s", error)

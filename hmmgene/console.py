@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -77,7 +78,7 @@ def progress_bar(samples: int = 1) -> Iterator[Progress]:
     """Shown only on a terminal, and only if the work takes a while."""
     progress, finished = Progress(samples), threading.Event()
     display = threading.Thread(target=progress.show_until, args=[finished], daemon=True)
-    if sys.stderr.isatty() and logging.getLogger("hmmgene").isEnabledFor(logging.INFO):
+    if os.isatty(2) and logging.getLogger("hmmgene").isEnabledFor(logging.INFO):
         display.start()
     try:
         yield progress

@@ -1,5 +1,6 @@
 """A sample's contigs, from any source, in batches that can be read again and again."""
 
+import io
 import itertools
 import logging
 import os
@@ -10,7 +11,7 @@ import tempfile
 import weakref
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -109,9 +110,11 @@ class Sequences:
 
 
 def open_sequences(source: Any) -> Sequences:
-    """A path, "-" for standard input, bases as a string or Seq, or one or more SeqRecords."""
+    """A path, "-" for standard input, bases or FASTA as a string, a Seq, or SeqRecords."""
     if isinstance(source, Sequences):
         return source
+    if isinstance(source, str) and source.lstrip().startswith(">") and "\n" in source:
+        return Sequences("text", lambda case: read_fasta(io.StringIO(source, None), "text", case))
     if isinstance(source, str) and _is_bases(source):
         source = source.encode("ascii", "replace")
     if isinstance(source, str | os.PathLike):
@@ -119,7 +122,8 @@ def open_sequences(source: Any) -> Sequences:
     if isinstance(source, bytes | bytearray) or hasattr(source, "defined"):
         letters = bytes(source)
         return Sequences("sequence", partial(_bare_record, letters))
-    records = [source] if hasattr(source, "seq") else list(source)
+    given = source.values() if isinstance(source, Mapping) else source
+    records = [given] if hasattr(given, "seq") else list(given)
     if not all(hasattr(record, "seq") for record in records):
         raise TypeError("expected a path, a string of bases, or Biopython SeqRecords")
     return Sequences("records", partial(from_seq_records, records, "records"))

@@ -223,7 +223,8 @@ def test_two_bit(saved):
 def test_objects_in_memory():
     assert read("acgu\nNN") == read(Seq("ACGTNN")) == {"sequence": "ACGTNN"}
     records = (SeqRecord(Seq(bases), id=name) for name, bases in RECORDS.items())
-    assert read(records) == RECORDS
+    assert read(records) == read(CLEAN.decode()) == RECORDS
+    assert read(SeqIO.to_dict(SeqIO.parse(io.StringIO(CLEAN.decode()), "fasta"))) == RECORDS
     assert read(SeqRecord(Seq("AC"))) == {"sequence1": "AC"}
     with pytest.raises(InputError, match="duplicate contig name 'x'"):
         read([SeqRecord(Seq("AC"), id="x")] * 2)
