@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from hmmgene.prokaryote import codes, fitting
+from hmmgene.prokaryote.doubts import Doubts
 from hmmgene.prokaryote.layout import Layout, lay_out
 from hmmgene.prokaryote.model import Model
 from hmmgene.prokaryote.orfs import GeneRules
 from hmmgene.prokaryote.parsing import Parse
 from hmmgene.prokaryote.proteins import ProteinNetwork
-from hmmgene.prokaryote.rescoring import Doubts, Networks
+from hmmgene.prokaryote.rescoring import Networks
 from hmmgene.prokaryote.sampling import GENOME_WINDOW, sample_windows
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
 from training.prokaryote_genomes import Genome, read_genomes

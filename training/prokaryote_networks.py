@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
 from hmmgene.prokaryote.content import Floats, normalised
+from hmmgene.prokaryote.doubts import Doubts
+from hmmgene.prokaryote.gene_inputs import gene_inputs
 from hmmgene.prokaryote.layout import Indices
 from hmmgene.prokaryote.proteins import ProteinNetwork
-from hmmgene.prokaryote.rescoring import Doubts
+from hmmgene.prokaryote.start_inputs import start_inputs
 from training.prokaryote_genomes import Genome, Spans
 
 T = dict(
@@ -23,12 +25,13 @@ T = dict(
     ssteps=300,
     sdecay=0.3,
     srate=0.005,
-    wv=6.0,
+    wv=12.0,
     noise=0.1,
     fw=0.3,
     usual=0.07,
 )
 _ATG = 14
+_TRANSFER = 0.8  # a part of what the start network learns holds only for the genomes that it saw
 
 
 class GeneExamples(NamedTuple):
@@ -46,7 +49,7 @@ def gene_examples(
     clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
     # An annotation that disagrees with the lattice far more than most do is trusted less.
     trust = min(1, T["usual"] * real.sum() / (real != (doubts.totals > 0.5))[clear].sum()) ** 2
-    columns = doubts.gene_inputs(proteins), real, doubts.totals, np.full(len(real), weight * trust)
+    columns = gene_inputs(doubts, proteins), real, doubts.totals, np.full(len(real), weight * trust)
     return GeneExamples._make(column[clear] for column in columns)
 
 
@@ -96,7 +99,7 @@ def start_examples(genome: Genome, doubts: Doubts, labels: Spans, verified: bool
         [further, longest, doubts.layout.codons[found.start] == _ATG, before_another]
     )
     columns = (
-        doubts.start_inputs(rivals),
+        start_inputs(doubts, rivals),
         np.log(doubts.parse.probability[rivals]),
         right,
         frame,
@@ -143,4 +146,5 @@ def fit_starts(parts: list[StartExamples]) -> Perceptron:
             optimisers[1].step([by_habit, by_habit.sum(0)])
         return network
 
-    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
+    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
+    return mean._replace(output=_TRANSFER * mean.output, linear=_TRANSFER * mean.linear)

@@ -14,10 +14,11 @@ from hmmgene.options import GeneOptions
 from hmmgene.parallel import ordered_map
 from hmmgene.prokaryote import codes, fitting
 from hmmgene.prokaryote.calls import call_genes
+from hmmgene.prokaryote.doubts import Doubts
 from hmmgene.prokaryote.layout import Mask, lay_out
 from hmmgene.prokaryote.model import Model, starting_model
 from hmmgene.prokaryote.orfs import GeneRules
-from hmmgene.prokaryote.rescoring import Doubts, rescored
+from hmmgene.prokaryote.rescoring import rescored
 from hmmgene.prokaryote.sampling import GENOME_WINDOW, METAGENOME_WINDOW, in_parts, sample_windows
 from hmmgene.prokaryote.tracks import Spans, coding_spans, coding_tracks
 

@@ -11,10 +11,10 @@ from hmmgene.features import Gene, Start
 from hmmgene.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
 from hmmgene.options import GeneOptions
 from hmmgene.prokaryote.codes import Reading
-from hmmgene.prokaryote.parsing import W
-from hmmgene.prokaryote.placing import Placed, placed
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates, spell
+from hmmgene.prokaryote.parsing import W
+from hmmgene.prokaryote.placing import Placed, placed
 
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 

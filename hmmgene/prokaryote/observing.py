@@ -6,10 +6,11 @@ from hmmgene.prokaryote import content, starts
 from hmmgene.prokaryote.content import CODING, INTERGENIC, Floats, Table
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_START
-from hmmgene.prokaryote.parsing import Parse, Scorer
+from hmmgene.prokaryote.parsing import Parse, Scorer, start_scores
 from hmmgene.prokaryote.statistics import DETECTED_CODES, Statistics
 
-_LEAST_WEIGHT = 0.02
+_SURE = 0.7
+_DOUBT = 0.5
 _GAP_REACH = 200  # bases from each end
 # A genome's own class fits nearly every gene best. This head start, in nats for each codon,
 # lets the other classes learn from the genes at its fringes.
@@ -45,13 +46,13 @@ def observe(
     begins = np.append(gap_starts, gap_ends - reach)
     intergenic = content.four_base_words(count(begins, ends, np.tile(gap_pieces, 2), INTERGENIC))
 
-    likely = np.flatnonzero((weight > _LEAST_WEIGHT) & (found.edges & OPEN_START == 0))
-    group = parse.group[likely]
+    closed = found.edges & OPEN_START == 0
+    sure = np.flatnonzero(closed & (_cautious(parse) > _SURE))
     at_starts = starts.count_starts(
-        layout, found.start[likely], group, weight[likely], scorer.starts, classes
+        layout, found.start[sure], parse.group[sure], scorer.starts, classes
     )
     # Each gene has one start, so the mean length needs no whole genes.
-    begun = np.bincount(group, weight[likely], classes)
+    begun = np.bincount(parse.group, weight * closed, classes)
     covered = np.bincount(parse.group, weight * (found.end - found.start), classes)
     code = {4: 4, 25: 4, 15: 15}.get(scorer.code.number, 11)
     return Statistics(
@@ -63,3 +64,15 @@ def observe(
         np.outer(begun, np.equal(DETECTED_CODES, code)),
         *at_starts,
     )
+
+
+def _cautious(parse: Parse) -> Floats:
+    """Each start's probability if the signals around it are only half believed.
+
+    Signals that learn from their own choices drift further from the truth with each round.
+    """
+    frame = parse.found.frame_numbers()
+    odds = (
+        parse.probability * np.exp(-_DOUBT * start_scores(parse.start_terms, codon=False)) + 1e-300
+    )
+    return odds / np.bincount(frame, odds)[frame] * parse.frame_probability()

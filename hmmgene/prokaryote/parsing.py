@@ -21,11 +21,11 @@ W = dict(
     window2=11.0,
     atyp=-5.0,
     leader=1.1,
-    far=0.5,
+    far=0.7,
     middle=0.4,
-    near=1.0,
+    near=0.7,
     codon=1.2,
-    second=1.0,
+    second=0.7,
     early=0.9,
     later=0.7,
     temper=2000.0,
@@ -86,6 +86,11 @@ class Parse(NamedTuple):
         return Parse._make([self.found.take(index), *columns, *self[-2:]])
 
 
+def start_scores(terms: Table, codon: bool = True) -> Floats:
+    weights = [W[name] * (codon or name != "codon") for name in starts.TERMS]
+    return np.einsum("ct,t->c", terms, np.array(weights))
+
+
 def parse(
     layout: Layout, found: Candidates, scorer: Scorer, priors: Table, bonus: Floats | float = 0.0
 ) -> Parse:
@@ -97,7 +102,7 @@ def parse(
     group = priors.argmax(1)[found.piece]
     terms = starts.score_starts(layout, found.start, group, scorer.starts)
     terms[found.edges & OPEN_START != 0] = 0
-    score += np.einsum("ct,t->c", terms, np.array([W[name] for name in starts.TERMS], np.float32))
+    score += start_scores(terms)
     score += np.where(found.edges & OPEN_END, 0, scorer.stop_scores[group])
     kept = pruning.hopeful(layout, found, score, W["floor2"], W["window2"])
     found, odds, score = found.take(kept), odds[kept], score[kept]

@@ -78,7 +78,7 @@ def _smoothed(counts: Floats, expected: Floats, strength: float, rigidity: float
     return normalised(counts + rigidity * normalised(guess.reshape(counts.shape)))
 
 
-P = dict(slot_rigid=1000.0, motif_rigid=100.0, slot_strength=50.0, motif_strength=5.0, lead=50.0)
+P = dict(slot_rigid=1000.0, motif_rigid=100.0, slot_strength=50.0, motif_strength=5.0, lead=300.0)
 
 
 def start_tables(counts: StartCounts, intergenic: Floats, coding: Floats) -> StartTables:
@@ -120,14 +120,13 @@ def count_starts(
     layout: Layout,
     starts: Indices,
     group: Indices,
-    weights: Floats,
     tables: StartTables,
     classes: int,
 ) -> StartCounts:
     counts = StartTables._make(
         np.zeros((classes, *table.shape[1:]), np.float32) for table in tables
     )
-    _count(layout.codons, starts, group, weights, tables, counts)
+    _count(layout.codons, starts, group, tables, counts)
     slots, spacers, motifs = (table.astype(np.float64) for table in counts)
     return StartCounts(slots[:, :, :-1], spacers, motifs[:, :, :-1])
 
@@ -176,7 +175,6 @@ def _count(
     codons: NDArray[np.uint8],
     starts: Indices,
     groups: Indices,
-    weights: Floats,
     tables: StartTables,
     counts: StartTables,
 ) -> None:
@@ -187,7 +185,7 @@ def _count(
         taste, total = _taste(codons, start, group, motifs), lanes.spread(0.0)
         for spacer in range(SPACERS):
             total += _placement(codons, start, group, spacer, spacers, motifs)
-        scale = taste * lanes.spread(weights[index] / lanes.total(total * taste))
+        scale = taste * lanes.spread(1 / lanes.total(total * taste))
         for spacer in range(SPACERS):
             share = _placement(codons, start, group, spacer, spacers, motifs) * scale
             _add_to(spacer_counts, group * SPACERS + spacer, share)
@@ -197,7 +195,7 @@ def _count(
         for part in range(MOTIF_TRIPLETS, MOTIF_TRIPLETS + 2):
             _add_to(motif_counts, _motif_row(codons, start, group, 0, part), total)
         for slot in range(SLOTS):
-            slot_counts[group, slot, codons[start + 3 * (slot - UPSTREAM_SLOTS)]] += weights[index]
+            slot_counts[group, slot, codons[start + 3 * (slot - UPSTREAM_SLOTS)]] += 1
 
 
 @inline

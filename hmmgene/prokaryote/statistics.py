@@ -55,7 +55,7 @@ def summed(parts: Iterable[Statistics]) -> Statistics:
     return Statistics._make(map(sum, zip(*parts, strict=True)))
 
 
-Q = dict(usage=5.0, pairs=200.0, words=20.0, dist=500.0, starts=30.0)
+Q = dict(usage=5.0, pairs=200.0, words=20.0, dist=500.0, starts=100.0)
 
 
 def updated(prior: Statistics, seen: Statistics) -> Statistics:
