@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from hmmgene._jit import inline
 from hmmgene.engines import position_lanes as lanes
 from hmmgene.engines.position_lanes import if_less
-from hmmgene.lanes import Lanes
+from hmmgene.lanes import Lanes, largest
 
 # Scaled inputs that are not zero are raised to FLOOR, so that no product of three underflows
 # and zero always means impossible. While no message falls below SAFE, that changes no result.
 FLOOR, SAFE = 1e-100, 1e-80
-_LOG_NEGLIGIBLE = -60.0
+_LOG_NEGLIGIBLE = -37.0  # below the rounding error of a sum that holds a 1
 
 
 class Scaled(NamedTuple):
@@ -83,7 +83,9 @@ def plus(ring: Ring, left: Lanes, right: Lanes) -> Lanes:
     if is_best(ring):
         return high
     gap = max(min(left, right) - high, _LOG_NEGLIGIBLE)  # in this order, it also replaces NaN
-    return high + lanes.log1p(lanes.exp(gap))
+    if largest(gap) == _LOG_NEGLIGIBLE:  # common, since far-apart values are why logs are used
+        return high
+    return if_less(_LOG_NEGLIGIBLE, gap, high + lanes.log1p(lanes.exp(gap)), high)
 
 
 @inline

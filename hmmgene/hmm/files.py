@@ -76,7 +76,7 @@ def read_document(path: str | PathLike[str]) -> Document:
     from hmmgene.io.text import open_text
 
     with open_text(path) as file:
-        text = file.read(MAX_BYTES + 1)
+        text = file.read(MAX_BYTES + 1).replace("\u00a0", " ")  # as pasted from a web page
     if text.startswith("PK\x03\x04"):
         raise InputError(path, "a model for `genes` or `cpg`, but an HMM in TOML is needed")
     if len(text) > MAX_BYTES:
