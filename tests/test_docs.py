@@ -14,6 +14,7 @@ PAGES = [
     "outputs",
     "python",
     "cpg",
+    "prokaryotes",
     "evaluate",
     "migrating",
     "report",

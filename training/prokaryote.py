@@ -105,7 +105,9 @@ def _general(profiles: list[Profile]) -> Model:
     return Model("general", 11, composition_classes(profiles), _NO_NETWORKS)
 
 
-def _self_trained(general: Model, genome: Genome, rounds: tuple[int, ...] | None = None) -> Model:
+def _self_trained(
+    general: Model, genome: Genome, rounds: tuple[int, ...] = fitting.GENOME_ROUNDS
+) -> Model:
     sample = sample_windows(
         [genome.contigs], False, None, GENOME_WINDOW, max(fitting.GENOME_ROUNDS)
     )

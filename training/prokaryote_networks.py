@@ -18,18 +18,10 @@ from hmmgene.prokaryote.proteins import ProteinNetwork
 from hmmgene.prokaryote.start_inputs import start_inputs
 from training.prokaryote_genomes import Genome, Spans
 
-T = dict(
-    members=4,
-    gsteps=2500,
-    gdecay=0.2,
-    ssteps=300,
-    sdecay=0.3,
-    srate=0.005,
-    wv=12.0,
-    noise=0.1,
-    fw=0.3,
-    usual=0.07,
-)
+_MEMBERS = 4  # networks from different seeds, averaged
+_GENE_STEPS, _START_STEPS = 2500, 300
+_USUAL_GENE_ERRORS = 0.07
+_VERIFIED_WEIGHT, _LEAST_NOISE = 12.0, 0.1
 _ATG = 14
 _TRANSFER = 0.8  # a part of what the start network learns holds only for the genomes that it saw
 
@@ -48,7 +40,9 @@ def gene_examples(
     real = genome.genes.holding(spans) >= 0
     clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
     # An annotation that disagrees with the lattice far more than most do is trusted less.
-    trust = min(1, T["usual"] * real.sum() / (real != (doubts.totals > 0.5))[clear].sum()) ** 2
+    trust = (
+        min(1, _USUAL_GENE_ERRORS * real.sum() / (real != (doubts.totals > 0.5))[clear].sum()) ** 2
+    )
     columns = gene_inputs(doubts, proteins), real, doubts.totals, np.full(len(real), weight * trust)
     return GeneExamples._make(column[clear] for column in columns)
 
@@ -64,8 +58,8 @@ def fit_genes(genomes: list[list[GeneExamples]]) -> Perceptron:
 
     def member(rng: np.random.Generator) -> Perceptron:
         network, habits = Perceptron.random(inputs.shape[1], BLOCK, rng), np.zeros(len(genomes))
-        optimiser = Adam([*network, habits], T["gsteps"], 0.01, T["gdecay"])
-        for batch in rng.choice(len(real), (T["gsteps"], 512), p=normalised(weight * interest)):
+        optimiser = Adam([*network, habits], _GENE_STEPS, 0.01, 0.2)
+        for batch in rng.choice(len(real), (_GENE_STEPS, 512), p=normalised(weight * interest)):
             log_odds = (network(inputs[batch]) + habits[source[batch]]).clip(-30, 30)
             slopes = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
             by_network, _ = network.gradients(inputs[batch], slopes.astype(np.float32))
@@ -73,7 +67,7 @@ def fit_genes(genomes: list[list[GeneExamples]]) -> Perceptron:
             habits -= np.average(habits, weights=trust)
         return network
 
-    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
+    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_MEMBERS)])
 
 
 class StartExamples(NamedTuple):
@@ -104,8 +98,8 @@ def start_examples(genome: Genome, doubts: Doubts, labels: Spans, verified: bool
         right,
         frame,
         3 * habits * (not verified),
-        np.full(len(right), 0.01 if verified else max(T["noise"], disagreement - 0.05)),
-        np.full(len(right), T["wv"] if verified else min(1, 0.15 / disagreement) ** 2),
+        np.full(len(right), 0.01 if verified else max(_LEAST_NOISE, disagreement - 0.05)),
+        np.full(len(right), _VERIFIED_WEIGHT if verified else min(1, 0.15 / disagreement) ** 2),
     )
     labelled = np.bincount(frame, right)[frame] > 0
     return StartExamples._make(column[labelled] for column in columns)
@@ -124,12 +118,12 @@ def fit_starts(parts: list[StartExamples]) -> Perceptron:
             np.zeros(every.habits.shape[1]),
         )
         optimisers = (
-            Adam(network, T["ssteps"], T["srate"], T["sdecay"]),
-            Adam([habits, shared], T["ssteps"], T["srate"]),
+            Adam(network, _START_STEPS, 0.005, 0.3),
+            Adam([habits, shared], _START_STEPS, 0.005),
         )
         dealt = rng.integers(0, 30, genes.max() + 1)[genes]
         batches = [np.flatnonzero(dealt == number) for number in range(30)]
-        for step in range(T["ssteps"]):
+        for step in range(_START_STEPS):
             rows = batches[step % len(batches)]
             batch, gene = StartExamples._make(column[rows] for column in every), genes[rows]
             bias = (batch.habits * (habits[source[rows]] + shared)).sum(1)
@@ -146,5 +140,5 @@ def fit_starts(parts: list[StartExamples]) -> Perceptron:
             optimisers[1].step([by_habit, by_habit.sum(0)])
         return network
 
-    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(T["members"])])
+    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_MEMBERS)])
     return mean._replace(output=_TRANSFER * mean.output, linear=_TRANSFER * mean.linear)

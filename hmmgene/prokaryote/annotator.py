@@ -58,8 +58,8 @@ class GeneFinder:
         return genes, coding_spans(contigs, layout, readings) if tracks else None
 
     def model_bytes(self) -> bytes:
-        scope = "genome" if self.model.scope == "genome" else "mixture"
-        return replace(self.model, scope=scope, only_code=self.code).to_bytes()
+        model = replace(self.model, only_code=self.code)
+        return (replace(model, scope="mixture") if model.scope == "general" else model).to_bytes()
 
     def summary(self) -> dict[str, Any]:
         return {"model": self.origin, "genetic_code": self.code}

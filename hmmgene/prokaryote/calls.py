@@ -13,7 +13,7 @@ from hmmgene.options import GeneOptions
 from hmmgene.prokaryote.codes import Reading
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates, spell
-from hmmgene.prokaryote.parsing import W
+from hmmgene.prokaryote.parsing import CONTENT_WEIGHT
 from hmmgene.prokaryote.placing import Placed, placed
 
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
@@ -70,7 +70,7 @@ def _genes(
         np.array([*CODONS, None])[codons].tolist(),
         *_binding_sites(layout, found.start, open_start),
         [reading.code] * len(best),
-        (W["content"] * reading.parse.content[best]).tolist(),
+        (CONTENT_WEIGHT * reading.parse.content[best]).tolist(),
         reading.parse.start_terms[best].sum(1).tolist(),
         nucleotides,
         proteins,

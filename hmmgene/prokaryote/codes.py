@@ -13,7 +13,11 @@ from hmmgene.prokaryote.parsing import Parse, parse
 from hmmgene.prokaryote.statistics import DETECTED_CODES
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
-C = dict(margin=0.002, density=0.8, mean=600, floor=1e-6, glycine=15.0)
+_MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA
+_GLYCINE_MARGIN = 15.0  # nats by which code 25 must beat code 4
+_RAREST = 1e-6
+# Under the wrong code, genes cover less than this share, or are shorter than this on average.
+_USUAL_DENSITY, _USUAL_LENGTH = 0.8, 600
 
 
 class Reading(NamedTuple):
@@ -66,20 +70,19 @@ def read_in_own_codes(
     size = by_owner(lengths)
     coding = by_owner(usual.probability * (usual.found.end - usual.found.start), usual.found.piece)
     whole = by_owner(usual.probability * (usual.found.edges == 0), usual.found.piece)
-    doubtful = (coding < C["density"] * size) | (coding < C["mean"] * whole)
+    doubtful = (coding < _USUAL_DENSITY * size) | (coding < _USUAL_LENGTH * whole)
     most_gain = 0.1 * (size - coding) + 10 * whole
-    shares = np.log(normalised(model.statistics.codes) + C["floor"])
+    shares = np.log(normalised(model.statistics.codes) + _RAREST)
     rarity = (shares[:, :1] - shares)[priors.argmax(1)]
     handicaps = {
-        # Dropping a stop lengthens reading frames in any DNA, hence the margin.
-        code: C["margin"] * size + by_owner(rarity[:, index] * lengths) / np.maximum(size, 1)
+        code: _MARGIN * size + by_owner(rarity[:, index] * lengths) / np.maximum(size, 1)
         for index, code in enumerate(DETECTED_CODES)
     }
     for code in DETECTED_CODES[1:]:
         common = handicaps[code] - handicaps[DETECTED_CODES[0]] < _COMMON
         challenge(code, common | (doubtful & (most_gain > handicaps[code])), handicaps[code])
-    # The same genes, so this compares TGA's frequency and neighbours with tryptophan's and glycine's.
-    challenge(25, codes == 4, handicaps[4] + C["glycine"])
+    # The genes are the same, so this asks whether TGA is used like tryptophan or like glycine.
+    challenge(25, codes == 4, handicaps[4] + _GLYCINE_MARGIN)
 
     chosen = []
     for code, _, parsed in readings:

@@ -4,6 +4,8 @@ Each class predicts a triplet from the one before it, once as a codon and once a
 DNA. Eight classes share a row of vector lanes, so one pass scores them all.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ from hmmgene.genetic_codes import UNKNOWN_CODON, GeneticCode
 from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import Candidates
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # float64; NumPy's stubs give weighted counts an integer type
 Table = NDArray[np.float32]
 
 SYMBOLS = UNKNOWN_CODON + 1
@@ -47,9 +49,8 @@ def chain_steps(words: Floats) -> Floats:
 
 def four_base_words(pairs: Floats) -> Floats:
     """From counts of triplet pairs on one strand to counts of words on both, as (classes, 256)."""
-    words = sum(
-        pairs.reshape(len(pairs), 4**skip, 256, -1).sum((1, 3)) for skip in range(3)
-    ).reshape(-1, 4, 4, 4, 4)
+    places = [pairs.reshape(len(pairs), 4**skip, 256, -1).sum((1, 3)) for skip in range(3)]
+    words = np.sum(places, axis=0).reshape(-1, 4, 4, 4, 4)
     mirrored = words[:, ::-1, ::-1, ::-1, ::-1].transpose(0, 4, 3, 2, 1)
     return (words + mirrored).reshape(-1, 256) / 2
 

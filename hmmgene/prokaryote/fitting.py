@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -45,30 +46,30 @@ def self_train(
     rules: GeneRules,
     code: int | None,
     threads: int = 1,
-    rounds: Sequence[int] | None = None,
+    rounds: Sequence[int] = GENOME_ROUNDS,
 ) -> Model:
-    rounds = rounds or GENOME_ROUNDS
     opening = lay_out(in_parts(sample, _BASES_FOR_CODE)[0])
     guess = first_guess(general, opening)
     if code is None:
         one_owner, priors = np.zeros(len(opening.starts), np.int64), guess.class_priors(opening)
         code = codes.read_in_own_codes(opening, guess, rules, priors, one_owner)[0].code
     model = guess = guess.fixed_to(code)
-    parts: list[tuple[Layout, Candidates]] = []
 
-    def learn(part: tuple[Layout, Candidates] | Contigs) -> tuple[Statistics, Layout, Candidates]:
-        if isinstance(part, Contigs):
-            layout = lay_out(part)
-            part = layout, find_candidates(layout, genetic_code(code), rules)
-        return *expected_counts(model, *part), part[0]
+    def scan(part: Contigs) -> tuple[Layout, Candidates]:
+        layout = lay_out(part)
+        return layout, find_candidates(layout, genetic_code(guess.code), rules)
 
-    for number, limit in enumerate(rounds):
+    def learn(part: tuple[Layout, Candidates]) -> tuple[Statistics, tuple[Layout, Candidates]]:
+        seen, possible = expected_counts(model, *part)
+        return seen, (part[0], possible)
+
+    for limit, repeats in groupby(rounds):
         # Rounds that read the same bases share their candidates, as far as any remain possible.
-        jobs = parts if number and limit == rounds[number - 1] else in_parts(sample, limit)
-        model.scorer(code)
-        seen, found, layouts = zip(*ordered_map(learn, jobs, threads), strict=True)
-        parts = list(zip(layouts, found, strict=True))
-        model = refitted(guess, seen)
+        parts = tuple(ordered_map(scan, in_parts(sample, limit), threads))
+        for _ in repeats:
+            model.scorer(code)  # built once, before the threads need it
+            seen, parts = zip(*ordered_map(learn, parts, threads), strict=True)
+            model = refitted(guess, seen)
     return model.rounded()
 
 

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -12,13 +11,16 @@ from hmmgene.errors import InputError
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.model_file import ModelFile, read_model
 from hmmgene.prokaryote import content
-from hmmgene.prokaryote.content import Table
+from hmmgene.prokaryote.content import Floats, Table
 from hmmgene.prokaryote.layout import Layout
-from hmmgene.prokaryote.parsing import Scorer, W
+from hmmgene.prokaryote.parsing import Scorer
 from hmmgene.prokaryote.rescoring import Networks
 from hmmgene.prokaryote.statistics import Statistics
 
 KIND, VERSION = "prokaryote", 1
+
+_FOREIGN_PRIOR, _LEAST_PRIOR = -5.0, -8.0
+_TEMPERING_BASES = 2000
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,13 @@ class Model:
     def class_priors(self, layout: Layout) -> Table:
         """The logarithm of each class's weight on each piece, the best being 0."""
         if self.scope == "genome":
-            priors = np.full((len(layout.starts), lanes.WIDTH), W["atyp"], np.float32)
+            priors = np.full((len(layout.starts), lanes.WIDTH), _FOREIGN_PRIOR, np.float32)
             priors[:, 0] = 0
             return priors
         fits = content.score_spans(layout, layout.starts, layout.ends, self.composition)
         # Long contigs hold foreign genes, so they must not rule the other classes out.
-        fits /= 1 + (layout.ends - layout.starts)[:, None] / W["temper"]
-        return np.maximum(fits - fits.max(1, keepdims=True), -8)
+        fits /= 1 + (layout.ends - layout.starts)[:, None] / _TEMPERING_BASES
+        return np.maximum(fits - fits.max(1, keepdims=True), _LEAST_PRIOR)
 
     def rounded(self) -> "Model":
         """With no more precision than its file keeps, so that both make the same calls."""
@@ -79,25 +81,34 @@ class Model:
         ).to_bytes()
 
 
-def load_model(name: str | Path) -> Model:
-    stored = read_model(name, KIND, VERSION)
-    try:
-        counts = (stored.arrays[part].astype(np.float64) for part in Statistics._fields)
-        return Model(
-            stored.header["scope"],
-            stored.header["code"],
-            Statistics._make(counts),
-            Networks.from_arrays(stored.arrays),
-            stored.header["only_code"],
-        )
-    except KeyError as missing:
-        raise InputError(name, f"damaged model: it has no {missing}") from None
-
-
 def starting_model(name: str | None) -> Model:
-    return load_model(name) if name else _general_model()
+    """The named model, or else the stored general one."""
+    general = _general_model()
+    if not name:
+        return general
+    model = _load(name)
+    # Kernels check no bounds, so every array must have the shape that they expect.
+    classes = lanes.WIDTH if model.scope == "genome" else len(general.statistics.coding)
+    shapes = [(classes, *counts.shape[1:]) for counts in general.statistics]
+    shapes += [weights.shape for weights in general.networks.arrays().values()]
+    arrays: list[Floats] = [*model.statistics, *model.networks.arrays().values()]
+    if [array.shape for array in arrays] != shapes or not all(np.isfinite(a).all() for a in arrays):
+        raise InputError(name, "damaged model: an array has the wrong shape or holds no numbers")
+    return model
 
 
 @functools.cache
 def _general_model() -> Model:
-    return load_model("general")
+    return _load("general")
+
+
+def _load(name: str) -> Model:
+    _, _, header, arrays = read_model(name, KIND, VERSION)
+    try:
+        statistics = Statistics._make(
+            arrays[part].astype(np.float64) for part in Statistics._fields
+        )
+        networks = Networks.from_arrays(arrays)
+        return Model(header["scope"], header["code"], statistics, networks, header["only_code"])
+    except KeyError as missing:
+        raise InputError(name, f"damaged model: it has no {missing}") from None

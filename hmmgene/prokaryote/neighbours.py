@@ -35,8 +35,8 @@ def neighbours(layout: Layout, genes: Candidates, called: Candidates) -> NDArray
         size = np.log(np.append(near - far, 600)[other] / 600) * present
         overlap = np.clip(-gap / (right - left), 0, 1)
         touching = same & ((gap == -4) | (gap == -1))
-        gap = np.arcsinh(np.clip(gap, -_FAR, _FAR) / 15) / 2
-        sides.append([gap, same, present & ~same, size, 3 * overlap, same * gap, touching])
+        spaced = np.arcsinh(np.clip(gap, -_FAR, _FAR) / 15) / 2
+        sides.append([spaced, same, present & ~same, size, 3 * overlap, same * spaced, touching])
     return np.where(reverse, sides[::-1], sides)
 
 

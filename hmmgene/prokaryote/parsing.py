@@ -13,24 +13,20 @@ from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
 from hmmgene.prokaryote.statistics import Statistics
 
-W = dict(
-    content=0.6,
-    floor=-10.0,
-    window=12.0,
-    floor2=-2.0,
-    window2=11.0,
-    atyp=-5.0,
-    leader=1.1,
-    far=0.7,
-    middle=0.4,
-    near=0.7,
-    codon=1.2,
-    second=0.7,
-    early=0.9,
-    later=0.7,
-    temper=2000.0,
-    bias=0.0,
-)
+# The parts of the model are not independent, so most count for less than their log-odds.
+CONTENT_WEIGHT = 0.6
+_START_WEIGHTS = {
+    "leader": 1.1,
+    "far": 0.7,
+    "middle": 0.4,
+    "near": 0.7,
+    "codon": 1.2,
+    "second": 0.7,
+    "early": 0.9,
+    "later": 0.7,
+}
+# The least score, and the most that it may trail its frame's best: before and with start scores.
+_FIRST_CUT, _SECOND_CUT = (-10.0, 12.0), (-2.0, 11.0)
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ class Parse(NamedTuple):
 
 
 def start_scores(terms: Table, codon: bool = True) -> Floats:
-    weights = [W[name] * (codon or name != "codon") for name in starts.TERMS]
+    weights = [_START_WEIGHTS[name] * (codon or name != "codon") for name in starts.TERMS]
     return np.einsum("ct,t->c", terms, np.array(weights))
 
 
@@ -95,8 +91,8 @@ def parse(
     layout: Layout, found: Candidates, scorer: Scorer, priors: Table, bonus: Floats | float = 0.0
 ) -> Parse:
     odds = content.score_content(layout, found, scorer.content, priors)
-    score = W["content"] * odds + structure.length_scores(found, scorer.mean_length) + bonus
-    kept = pruning.hopeful(layout, found, score, W["floor"], W["window"])
+    score = CONTENT_WEIGHT * odds + structure.length_scores(found, scorer.mean_length) + bonus
+    kept = pruning.hopeful(layout, found, score, *_FIRST_CUT)
     found, odds, score = found.take(kept), odds[kept], score[kept]
 
     group = priors.argmax(1)[found.piece]
@@ -104,7 +100,7 @@ def parse(
     terms[found.edges & OPEN_START != 0] = 0
     score += start_scores(terms)
     score += np.where(found.edges & OPEN_END, 0, scorer.stop_scores[group])
-    kept = pruning.hopeful(layout, found, score, W["floor2"], W["window2"])
+    kept = pruning.hopeful(layout, found, score, *_SECOND_CUT)
     found, odds, score = found.take(kept), odds[kept], score[kept]
     group, terms = group[kept], terms[kept]
 

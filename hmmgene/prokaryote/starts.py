@@ -33,6 +33,10 @@ SLOTS = UPSTREAM_SLOTS + 1 + 12
 TERMS = ("leader", "far", "middle", "near", "codon", "second", "early", "later")
 _TERM_OF_SLOT = np.repeat(np.arange(1, len(TERMS)), [8, 5, 1, 1, 1, 4, 7])
 
+# Pseudocounts for single bases, and for whole triplets.
+_MOTIF_PRIOR, _ADJACENT_PRIOR = (5, 100), (20, 200)
+_SLOT_PRIOR, _TASTE_PRIOR = (50, 1000), (300, 500)
+
 
 class StartCounts(NamedTuple):
     """Expected counts, each with a leading axis of composition classes."""
@@ -68,36 +72,30 @@ def seed_counts(triplets: Floats, codons: Floats) -> StartCounts:
     return StartCounts(slots[None], normalised(spacers, 0)[None] * share, motifs[None] * share)
 
 
-def _smoothed(counts: Floats, expected: Floats, strength: float, rigidity: float) -> Floats:
+def _smoothed(counts: Floats, expected: Floats, for_bases: float, for_triplets: float) -> Floats:
     """Triplet frequencies, shrunk to `expected` with each of its three bases reweighted."""
     cube = counts.reshape(*counts.shape[:-1], 4, 4, 4)
     guess = np.broadcast_to(expected, counts.shape).reshape(cube.shape)
-    cube = cube + strength * guess
+    cube = cube + for_bases * guess
     for others in ((-1, -2), (-1, -3), (-2, -3)):
         guess = guess * (cube.sum(others, keepdims=True) / guess.sum(others, keepdims=True))
-    return normalised(counts + rigidity * normalised(guess.reshape(counts.shape)))
-
-
-P = dict(slot_rigid=1000.0, motif_rigid=100.0, slot_strength=50.0, motif_strength=5.0, lead=300.0)
+    return normalised(counts + for_triplets * normalised(guess.reshape(counts.shape)))
 
 
 def start_tables(counts: StartCounts, intergenic: Floats, coding: Floats) -> StartTables:
     """`intergenic` and `coding` are each class's triplet frequencies."""
     expected = np.stack([intergenic, coding], 1)[:, (np.arange(SLOTS) > UPSTREAM_SLOTS) * 1]
-    slots = _smoothed(counts.slots, expected, P["slot_strength"], P["slot_rigid"])
+    slots = _smoothed(counts.slots, expected, *_SLOT_PRIOR)
     slots[:, UPSTREAM_SLOTS] = normalised(counts.slots[:, UPSTREAM_SLOTS]) + _RARE_START
     for slot in (UPSTREAM_SLOTS - 1, UPSTREAM_SLOTS + 1):
-        slots[:, slot] = _smoothed(counts.slots[:, slot], expected[:, slot], 20, 200)
+        slots[:, slot] = _smoothed(counts.slots[:, slot], expected[:, slot], *_ADJACENT_PRIOR)
 
     by_leader = counts.motifs.swapaxes(-1, -2)
     around = intergenic[:, None, None]
-    motifs = (
-        _smoothed(by_leader[:, :MOTIF_TRIPLETS], around, P["motif_strength"], P["motif_rigid"])
-        / around
-    )
+    motifs = _smoothed(by_leader[:, :MOTIF_TRIPLETS], around, *_MOTIF_PRIOR) / around
     motifs[:, :, 0] = 1
     pooled = slots[:, UPSTREAM_SLOTS - 1 : UPSTREAM_SLOTS + 1, None]
-    tastes = _smoothed(by_leader[:, MOTIF_TRIPLETS:], pooled, P["lead"], 500) / pooled
+    tastes = _smoothed(by_leader[:, MOTIF_TRIPLETS:], pooled, *_TASTE_PRIOR) / pooled
     odds = np.concatenate([motifs, tastes], 1).swapaxes(-1, -2)
 
     spacers = normalised(counts.spacers + 0.01, (1, 2))

@@ -16,7 +16,10 @@ DETECTED_CODES = (11, 4, 15)  # code 25 has the stops of code 4, and is counted 
 CLASS_GC = np.append(np.linspace(0.18, 0.74, 16), np.linspace(0.3, 0.68, 8))
 ARCHAEAL = np.arange(len(CLASS_GC)) >= 16
 
-GC_IN_WORD = sum(np.isin(np.indices((4, 4, 4, 4)), (1, 2))).ravel()
+GC_IN_WORD = np.isin(np.indices((4, 4, 4, 4)), (1, 2)).sum(0).ravel()
+
+# How many genes a prior counts for: more where a gene says little about the many parameters.
+_USAGE, _WORDS, _STARTS, _PAIRS, _DISTANCES = 5, 20, 100, 200, 500
 
 
 class Statistics(NamedTuple):
@@ -55,20 +58,17 @@ def summed(parts: Iterable[Statistics]) -> Statistics:
     return Statistics._make(map(sum, zip(*parts, strict=True)))
 
 
-Q = dict(usage=5.0, pairs=200.0, words=20.0, dist=500.0, starts=100.0)
-
-
 def updated(prior: Statistics, seen: Statistics) -> Statistics:
-    """Add what was seen to a prior, which counts for as many genes as each part needs."""
+    """What was seen, with the prior as pseudocounts."""
     prior = prior.per_gene()
     # Codon usage is learned long before the pairs are, so it first reshapes their prior.
     usage = prior.coding.sum(1) + 1e-9
-    ratio = normalised(seen.coding.sum(1) + Q["usage"] * usage) / normalised(usage)
+    ratio = normalised(seen.coding.sum(1) + _USAGE * usage) / normalised(usage)
     pairs = prior.coding * ratio[:, :, None] * ratio[:, None, :]
     return Statistics(
-        seen.coding + Q["pairs"] * pairs,
-        seen.intergenic + Q["words"] * prior.intergenic,
-        seen.composition + Q["words"] * prior.composition,
-        seen.distances + Q["dist"] * prior.distances,
-        *(new + Q["starts"] * old for new, old in zip(seen[4:], prior[4:], strict=True)),
+        seen.coding + _PAIRS * pairs,
+        seen.intergenic + _WORDS * prior.intergenic,
+        seen.composition + _WORDS * prior.composition,
+        seen.distances + _DISTANCES * prior.distances,
+        *(new + _STARTS * old for new, old in zip(seen[4:], prior[4:], strict=True)),
     )
