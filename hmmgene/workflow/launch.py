@@ -14,4 +14,4 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules["hmmgene"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["hmmgene"])
-    runpy.run_module("hmmgene")
+    runpy.run_module("hmmgene", run_name="__main__")
