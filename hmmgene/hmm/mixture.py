@@ -26,6 +26,9 @@ class HMMMixture:
     def __init__(self, weights: ArrayLike, models: Iterable[HMM]) -> None:
         self.weights, self.models = checks.distributions("weights", weights, 1), tuple(models)
         checks.require_shape("weights", self.weights, (len(self.models),), "to match the models")
+        emissions = [model.emission for model in self.models]
+        if len({(type(e), e.shape, e.memory, getattr(e, "symbols", 0)) for e in emissions}) > 1:
+            raise ModelError("the models of a mixture need the same family, symbols and order")
 
     @classmethod
     def cluster(

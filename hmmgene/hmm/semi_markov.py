@@ -24,7 +24,7 @@ from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.learning import Counts, Rules, path_moves
 from hmmgene.parallel import ordered_map
 
-MAX_CELLS = 20_000_000  # one sequence's length times the states; each takes about 250 bytes
+MAX_CELLS = 20_000_000  # one sequence's length times the states; each takes under 200 bytes
 _CELLS_PER_JOB = 1 << 16
 _BEGIN, _END = 0, 1
 _AT_ONCE = Durations(0, np.zeros(1))

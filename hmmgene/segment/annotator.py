@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from hmmgene._jit import kernel
 from hmmgene.dna import Contigs
 from hmmgene.engines.position import Trellis
 from hmmgene.errors import InputError, UsageError
-from hmmgene.features import TRACK_STEPS, Annotation, Region, Track, TrackPiece
+from hmmgene.features import TRACK_STEPS, Annotation, Track, TrackPiece
 from hmmgene.hmm import HMM, ImpossibleSequenceError, ObservationError
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.checks import Floats
@@ -20,12 +20,7 @@ from hmmgene.hmm.data import Batch
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import SegmentOptions
 from hmmgene.segment.model import LabelledModel, example_names, load_model
-
-
-class _Runs(NamedTuple):
-    starts: Integers
-    labels: Integers
-    sums: Floats  # of the label's posterior probability
+from hmmgene.segment.regions import Regions, Runs
 
 
 def prepare(sequences: Sequences, options: SegmentOptions, threads: int) -> "Segmenter":
@@ -64,17 +59,17 @@ class Segmenter:
             model.require_possible(batch, totals)
         except ObservationError as error:
             raise InputError(self._source, describe(error, contigs)) from None
-        regions = self._regions(contigs, _Runs(*map(np.concatenate, zip(*runs, strict=True))))
+        regions = Regions(self._labelled, contigs, runs)
         return Annotation(contigs, regions, {}, track_pieces() if tracks else ())
 
     def _decode(
         self, model: Model, batch: Batch
-    ) -> tuple[Floats, list[_Runs], Callable[[], Iterator[TrackPiece]]]:
+    ) -> tuple[Floats, list[Runs], Callable[[], Iterator[TrackPiece]]]:
         """An HMM's posterior is worked out again for the tracks, as it is too large to keep."""
         best = self._options.decoding == "viterbi"
         path = np.zeros(0, np.min_scalar_type(len(model.start)))
 
-        def runs(span: slice, posterior: Floats) -> _Runs:
+        def runs(span: slice, posterior: Floats) -> Runs:
             return self._runs(span, posterior, path[span], batch.offsets)
 
         def track_piece(span: slice, posterior: Floats) -> TrackPiece:
@@ -91,11 +86,11 @@ class Segmenter:
         (totals, posterior), whole = model.smooth_batch(batch), slice(0, batch.size)
         return totals, [runs(whole, posterior)], lambda: iter([track_piece(whole, posterior)])
 
-    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Integers) -> _Runs:
-        labels, values = np.empty(len(posterior), np.int64), np.empty(len(posterior))
+    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Integers) -> Runs:
+        labels, values = np.empty(len(posterior), np.int16), np.empty(len(posterior))
         _choose_labels(posterior, self._label_of, path, labels, values)
         starts = _run_starts(labels, span.start, offsets)
-        return _Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
+        return Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
 
     def _track_piece(self, span: slice, posterior: Floats, offsets: Integers) -> TrackPiece:
         tracks, levels = {}, np.empty(len(posterior), np.uint8)
@@ -107,26 +102,6 @@ class Segmenter:
             tracks[name] = Track(starts[kept] + span.start, ends[kept] + span.start, values)
         return TrackPiece(span.start, span.stop, tracks)
 
-    def _regions(self, contigs: Contigs, runs: _Runs) -> list[Region]:
-        """Runs that were cut only by the end of a piece are joined."""
-        offsets, names, types = contigs.offsets, self._labelled.labels, self._labelled.types
-        contig = np.searchsorted(offsets, runs.starts, "right") - 1
-        firsts = np.flatnonzero(np.diff(contig * len(names) + runs.labels, prepend=-1))
-        contig, starts = contig[firsts], runs.starts[firsts]
-        lengths = np.diff(starts, append=offsets[-1])
-        means = np.minimum(np.add.reduceat(runs.sums, firsts) / lengths, 1.0)
-        numbers = np.arange(len(contig)) - np.searchsorted(contig, contig) + 1
-        columns = contig, numbers, starts - offsets[contig], lengths, runs.labels[firsts], means
-        regions = []
-        for index, number, start, length, label, mean in zip(
-            *(column.data for column in columns), strict=True
-        ):
-            name, end = contigs.names[index], start + length
-            regions.append(
-                Region(f"{name}_{number}", name, start, end, types[label], mean, names[label])
-            )
-        return regions
-
 
 def _run_starts(values: NDArray[Any], first: int, offsets: Integers) -> Integers:
     """Where the value changes or a contig begins, in a piece that begins at `first`."""
@@ -137,7 +112,11 @@ def _run_starts(values: NDArray[Any], first: int, offsets: Integers) -> Integers
 
 @kernel
 def _choose_labels(
-    posterior: Floats, label_of: Integers, path: NDArray[Any], labels: Integers, values: Floats
+    posterior: Floats,
+    label_of: Integers,
+    path: NDArray[Any],
+    labels: NDArray[np.int16],
+    values: Floats,
 ) -> None:
     """The path's label at each position or, without a path, the likeliest; and its probability."""
     totals = np.zeros(len(label_of))

@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pybigtools
 import pytest
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
 
-from hmmgene import dna, hmm
+from hmmgene import dna, find_segments, hmm
 
 MODEL = """\
 format = "hmmgene-hmm"
@@ -83,6 +85,18 @@ def test_files_agree_with_the_library(hmmgene, write_fasta, contents, tmp_path, 
             expected.append((name, start, end, TRUTH.states[state], score))
     assert bed_rows(tmp_path / "1/s.segments.bed") == expected
     assert "\tCpG_island\t" in (tmp_path / "1/s.segments.gff3").read_text()
+
+
+def test_the_library_call_numbers_segments_within_each_contig(model):
+    records = [SeqRecord(Seq("AT" * 30 + "GC" * 30), name) for name in "ab"]
+    found = find_segments(records, model=str(model))
+    expected = [
+        ("a_1", 0, "weak"),
+        ("a_2", 60, "strong"),
+        ("b_1", 0, "weak"),
+        ("b_2", 60, "strong"),
+    ]
+    assert [(region.id, region.start, region.name) for region in found] == expected
 
 
 def test_the_examples_work_on_real_dna(hmmgene, write_fasta, tmp_path, human_dna, bacterial_dna):
