@@ -1,6 +1,6 @@
 """`hmmgene segment`: runs of one label, and a posterior track for each state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def describe(error: ObservationError, contigs: Contigs) -> str:
 class Segmenter:
     def __init__(self, labelled: LabelledModel, options: SegmentOptions, source: str) -> None:
         self._labelled, self._options, self._source = labelled, options, source
-        self._label_of, self._tracks = np.array(labelled.label_of), labelled.tracks()
+        self._label_of, self._tracks = np.array(labelled.label_of, np.int16), labelled.tracks()
 
     def model_bytes(self) -> bytes:
         return self._labelled.document.to_text().encode()
@@ -87,15 +87,21 @@ class Segmenter:
         return totals, [runs(whole, posterior)], lambda: iter([track_piece(whole, posterior)])
 
     def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Integers) -> Runs:
-        labels, values = np.empty(len(posterior), np.int16), np.empty(len(posterior))
-        _choose_labels(posterior, self._label_of, path, labels, values)
+        """The path's label at each position or, without a path, the likeliest."""
+        labels = self._label_of.take(path) if len(path) else np.zeros(len(posterior), np.int16)
+        values = np.zeros(len(posterior))
+        for label, states in enumerate(self._labelled.members):
+            total = _total(posterior, states)
+            chosen = labels == label if len(path) else total > values
+            np.copyto(labels, label, where=chosen)
+            np.copyto(values, total, where=chosen)
         starts = _run_starts(labels, span.start, offsets)
         return Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
 
     def _track_piece(self, span: slice, posterior: Floats, offsets: Integers) -> TrackPiece:
-        tracks, levels = {}, np.empty(len(posterior), np.uint8)
+        tracks = {}
         for name, states in self._tracks.items():
-            _round_total(posterior, np.array(states), levels)
+            levels = (_total(posterior, states) * TRACK_STEPS + 0.5).astype(np.uint8)
             starts = _run_starts(levels, span.start, offsets)
             ends, kept = np.append(starts[1:], len(levels)), levels[starts] > 0
             values = (levels[starts[kept]] / TRACK_STEPS).astype(np.float32)
@@ -111,31 +117,14 @@ def _run_starts(values: NDArray[Any], first: int, offsets: Integers) -> Integers
 
 
 @kernel
-def _choose_labels(
-    posterior: Floats,
-    label_of: Integers,
-    path: NDArray[Any],
-    labels: NDArray[np.int16],
-    values: Floats,
-) -> None:
-    """The path's label at each position or, without a path, the likeliest; and its probability."""
-    totals = np.zeros(len(label_of))
-    for position in range(len(posterior)):
-        for state in range(len(label_of)):
-            totals[np.uint64(label_of[state])] += posterior[position, state]
-        best = np.int64(0)
-        for label in range(len(totals)):
-            best = np.int64(label) if totals[label] > totals[np.uint64(best)] else best
-        labels[position] = label_of[path[position]] if len(path) else best
-        values[position] = totals[labels[position]]
-        for label in range(len(totals)):
-            totals[label] = 0.0
+def _add_columns(posterior: Floats, states: Integers, totals: Floats) -> None:
+    for index, state in enumerate(states):
+        for position in range(len(posterior)):
+            before = totals[position] if index else 0.0
+            totals[position] = before + posterior[position, np.uint64(state)]
 
 
-@kernel
-def _round_total(posterior: Floats, states: Integers, levels: NDArray[np.uint8]) -> None:
-    for position in range(len(posterior)):
-        total = 0.0
-        for index in range(len(states)):
-            total += posterior[position, np.uint64(states[index])]
-        levels[position] = np.int64(total * TRACK_STEPS + 0.5)
+def _total(posterior: Floats, states: Sequence[int]) -> Floats:
+    totals = np.empty(len(posterior))
+    _add_columns(posterior, np.array(states), totals)
+    return totals

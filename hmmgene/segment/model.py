@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -53,20 +54,27 @@ class LabelledModel:
     def model(self) -> Model:
         return self.document.model
 
+    @cached_property
+    def members(self) -> list[list[int]]:
+        """Each label's states."""
+        labels = np.array(self.label_of)
+        return [np.flatnonzero(labels == label).tolist() for label in range(len(self.labels))]
+
     def tracks(self) -> dict[str, list[int]]:
         """The states that each track adds up: there is one for each state and each label."""
-        members = {label: list[int]() for label in self.labels}
-        for state, label in enumerate(self.label_of):
-            members[self.labels[label]].append(state)
-        return members | {name: [index] for index, name in enumerate(self.states)}
+        singles = {name: [index] for index, name in enumerate(self.states)}
+        return dict(zip(self.labels, self.members, strict=True)) | singles
 
     def batch(self, contigs: Contigs) -> Batch:
         offsets = contigs.offsets
         return Batch(self.model.emission.in_context(contigs.bases, offsets), offsets)
 
     def _check_names(self) -> None:
-        seen: dict[str, str] = {}
-        for name in self.tracks():
+        seen, tracks = dict[str, str](), self.tracks()
+        for label, members in zip(self.labels, self.members, strict=True):
+            if tracks[label] != members:
+                raise ModelError(f"{label!r} names both a state and a group of states")
+        for name in tracks:
             if not (name.strip() and name.isprintable() and len(name.encode()) <= _LONGEST_NAME):
                 wanted = f"1 to {_LONGEST_NAME} printable characters"
                 raise ModelError(f"the name {name[:50]!r} must be {wanted}, as it names a track")

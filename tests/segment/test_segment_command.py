@@ -125,6 +125,7 @@ def test_explicit_durations_bound_the_segments(hmmgene, write_fasta, tmp_path):
     ("changes", "message"),
     [
         ({'"A"]': '"X"]', "A = ": "X = "}, "the emission must be"),
+        ({'type = "CpG_island"': 'label = "weak"'}, "both a state and a group"),
         ({"strong": "WEAK"}, "would share a file"),
         ({"CpG_island": "CpG island"}, "is not one word"),
         (
