@@ -1,13 +1,13 @@
 """`hmmgene segment`: runs of one label, and a posterior track for each state."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene._jit import kernel
+from hmmgene._jit import inline, kernel
 from hmmgene.dna import Contigs
 from hmmgene.engines.position import Trellis
 from hmmgene.errors import InputError, UsageError
@@ -89,19 +89,16 @@ class Segmenter:
     def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Integers) -> Runs:
         """The path's label at each position or, without a path, the likeliest."""
         labels = self._label_of.take(path) if len(path) else np.zeros(len(posterior), np.int16)
-        values = np.zeros(len(posterior))
+        values = np.empty(len(posterior))
         for label, states in enumerate(self._labelled.members):
-            total = _total(posterior, states)
-            chosen = labels == label if len(path) else total > values
-            np.copyto(labels, label, where=chosen)
-            np.copyto(values, total, where=chosen)
+            _offer_label(posterior, label, np.array(states), len(path) > 0, labels, values)
         starts = _run_starts(labels, span.start, offsets)
         return Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
 
     def _track_piece(self, span: slice, posterior: Floats, offsets: Integers) -> TrackPiece:
-        tracks = {}
+        tracks, levels = {}, np.empty(len(posterior), np.uint8)
         for name, states in self._tracks.items():
-            levels = (_total(posterior, states) * TRACK_STEPS + 0.5).astype(np.uint8)
+            _round_total(posterior, np.array(states), levels)
             starts = _run_starts(levels, span.start, offsets)
             ends, kept = np.append(starts[1:], len(levels)), levels[starts] > 0
             values = (levels[starts[kept]] / TRACK_STEPS).astype(np.float32)
@@ -116,15 +113,31 @@ def _run_starts(values: NDArray[Any], first: int, offsets: Integers) -> Integers
     return np.flatnonzero(changes)
 
 
+@inline
+def _total(posterior: Floats, position: int, states: Integers) -> float:
+    total = 0.0
+    for index in range(len(states)):
+        total += posterior[position, np.uint64(states[index])]
+    return total
+
+
 @kernel
-def _add_columns(posterior: Floats, states: Integers, totals: Floats) -> None:
-    for index, state in enumerate(states):
-        for position in range(len(posterior)):
-            before = totals[position] if index else 0.0
-            totals[position] = before + posterior[position, np.uint64(state)]
+def _offer_label(
+    posterior: Floats,
+    label: int,
+    states: Integers,
+    decided: bool,
+    labels: NDArray[np.int16],
+    values: Floats,
+) -> None:
+    """Note the label's probability where it was chosen or, if none was, where it leads."""
+    for position in range(len(posterior)):
+        total = _total(posterior, position, states)
+        if labels[position] == label or (not decided and total > values[position]):
+            labels[position], values[position] = label, total
 
 
-def _total(posterior: Floats, states: Sequence[int]) -> Floats:
-    totals = np.empty(len(posterior))
-    _add_columns(posterior, np.array(states), totals)
-    return totals
+@kernel
+def _round_total(posterior: Floats, states: Integers, levels: NDArray[np.uint8]) -> None:
+    for position in range(len(posterior)):
+        levels[position] = np.int64(_total(posterior, position, states) * TRACK_STEPS + 0.5)
