@@ -15,7 +15,7 @@ from hmmgene.features import Annotation, Annotator, Feature, Gene, Region, Trans
 from hmmgene.io.atomic import atomic_open, staged_folder
 from hmmgene.io.sequences import open_sequences
 from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
-from hmmgene.results import describe, render, summarise, write_results
+from hmmgene.results import Rendered, describe, render, summarise, write_results
 from hmmgene.settings import parse_options, parse_threads, unknown
 from hmmgene.statistics import Statistics
 from hmmgene.tasks import Options, choose_outputs, sample_name, task_of, training_options
@@ -101,6 +101,7 @@ class Results(Sequence[Found]):
             for batch in run.read_batches(sequences, options)
         ]
         for annotation in self._annotations:
+            annotation.features = list(annotation.features)
             annotation.track_pieces = list(annotation.track_pieces)
         self._features: list[Any] = [f for each in self._annotations for f in each.features]
 
@@ -125,8 +126,8 @@ class Results(Sequence[Found]):
     def summary(self) -> dict[str, Any]:
         """The model, settings, counts and histograms, as in a command's JSON file."""
         statistics = Statistics()
-        for annotation in self._annotations:
-            statistics.add(Statistics.of(annotation))
+        for share in self._shares(()):
+            statistics.add(share.statistics)
         return summarise(describe(self._options, self._annotator), statistics)
 
     def to_seqfeatures(self) -> "list[SeqFeature]":
@@ -168,14 +169,18 @@ class Results(Sequence[Found]):
         if outputs is not None and "tracks" in chosen and not self._has_tracks:
             raise UsageError("tracks are computed only with tracks=True")
         sample = sample or sample_name(self._path or "sample")
-        batches = (render(annotation, chosen) for annotation in self._annotations)
         with staged_folder(folder, self._inputs) as stage:
-            write_results(stage, sample, describe(self._options, self._annotator), batches)
+            write_results(
+                stage, sample, describe(self._options, self._annotator), self._shares(chosen)
+            )
 
     def save_model(self, path: FilePath) -> None:
         """Store the model that made these calls, self-trained or not, for the `model` option."""
         with atomic_open(path, "wb", self._inputs) as file:
             file.write(self._annotator.model_bytes())
+
+    def _shares(self, outputs: Sequence[str]) -> Iterator[Rendered]:
+        return (share for batch in self._annotations for share in render(batch, outputs))
 
     @property
     def _inputs(self) -> list[Any]:

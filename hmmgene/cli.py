@@ -39,7 +39,7 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Without `argv`, this process is the command."""
     if argv is None:
-        tune_process(["scipy"] if sys.argv[1:2] in (["init"], ["job"]) else ["scipy", "yaml"])
+        tune_process()
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else list(argv))
     except SystemExit as finished:
@@ -112,12 +112,12 @@ def run_command(command: Callable[[], int | None], quiet: bool = False) -> int:
             return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
 
 
-def tune_process(unused: Sequence[str] = ("scipy", "yaml")) -> None:
+def tune_process() -> None:
     """Settings for a process that runs one command. Call it before NumPy is imported."""
     # The kernels have threads of their own, and BLAS's would only cost start-up time.
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    for name in unused:  # Numba would import these, if installed, and then not need them
+    for name in ("scipy", "yaml"):  # Numba would import these, if installed, and then not need them
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     gc.set_threshold(500_000)  # imports and features make many objects and almost no cycles
     warnings.filterwarnings("ignore", module=r"Bio\.")  # about parts of a record that go unused

@@ -4,12 +4,13 @@ import contextlib
 import json
 import pkgutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hmmgene._version import __version__
-from hmmgene.features import Annotation, Annotator
+from hmmgene.features import Annotation, Annotator, Region
 from hmmgene.io import gff3
 from hmmgene.io.atomic import draft, final_name
 from hmmgene.io.tracks import BatchTracks, TrackWriter
@@ -17,6 +18,7 @@ from hmmgene.settings import as_json
 from hmmgene.statistics import Statistics
 from hmmgene.tasks import TASKS, Options, file_name, file_stem, task_of
 
+_REGIONS_AT_ONCE = 50_000
 _FORMATTERS = {
     "gff3": "gff3:format_gff3",
     "gtf": "gtf:format_gtf",
@@ -28,22 +30,46 @@ _FORMATTERS = {
 
 
 class Rendered(NamedTuple):
-    """One batch's share of every output."""
+    """A share of every output."""
 
     texts: dict[str, bytes]
-    tracks: BatchTracks
     statistics: Statistics
+    tracks: BatchTracks | None = None  # with the first share of each batch
 
 
-def render(annotation: Annotation, outputs: Sequence[str]) -> Rendered:
-    texts = {
-        output: pkgutil.resolve_name(f"hmmgene.io.{_FORMATTERS[output]}")(annotation).encode()
-        for output in outputs
-        if output != "tracks"
-    }
+def render(annotation: Annotation, outputs: Sequence[str]) -> Iterable[Rendered]:
+    """A batch's shares. Only the first is made now, as millions of rows would not fit in memory."""
     contigs, pieces = annotation.contigs, annotation.pieces() if "tracks" in outputs else ()
-    batch_tracks = BatchTracks(contigs.names, contigs.offsets, pieces)
-    return Rendered(texts, batch_tracks, Statistics.of(annotation))
+    formats = [output for output in outputs if output != "tracks"]
+    features = annotation.features
+    sliced = len(features) > _REGIONS_AT_ONCE and isinstance(features[0], Region)
+    shares = _in_slices(annotation, formats) if sliced else iter([_share(annotation, formats)])
+    first = next(shares)._replace(tracks=BatchTracks(contigs.names, contigs.offsets, pieces))
+    first.statistics.count_bases(contigs)
+    return chain([first], shares)
+
+
+def _share(annotation: Annotation, formats: Sequence[str]) -> Rendered:
+    listed = Annotation(annotation.contigs, list(annotation.features), {})
+    texts = {
+        output: pkgutil.resolve_name(f"hmmgene.io.{_FORMATTERS[output]}")(listed).encode()
+        for output in formats
+    }
+    return Rendered(texts, Statistics.of(listed.features))
+
+
+def _in_slices(annotation: Annotation, formats: Sequence[str]) -> Iterator[Rendered]:
+    contigs, total = annotation.contigs, len(annotation.features)
+    first = 0  # the contig on which the last slice ended
+    for start in range(0, total, _REGIONS_AT_ONCE):
+        regions = annotation.features[start : start + _REGIONS_AT_ONCE]
+        is_last = start + len(regions) == total
+        last = len(contigs) - 1 if is_last else contigs.names.index(regions[-1].contig, first)
+        share = _share(Annotation(contigs.part(first, last + 1), regions, {}), formats)
+        if start and "gff3" in formats:  # that contig has had its ##sequence-region line
+            share.texts["gff3"] = share.texts["gff3"].partition(b"\n")[2]
+        first = last
+        yield share
 
 
 def describe(options: Options, annotator: Annotator) -> dict[str, Any]:
@@ -64,7 +90,7 @@ def write_results(
     folder: Path,
     sample: str,
     description: dict[str, Any],
-    batches: Iterable[Rendered],
+    shares: Iterable[Rendered],
     threads: int = 1,
 ) -> dict[str, Any]:
     """Fill an empty, staged folder, and return the summary."""
@@ -73,16 +99,17 @@ def write_results(
     with contextlib.ExitStack() as stack:
         tracks = TrackWriter(stack.enter_context(tempfile.TemporaryFile(dir=folder)))
         files = {}
-        for batch in batches:
-            for output, text in batch.texts.items():
+        for share in shares:
+            for output, text in share.texts.items():
                 if output not in files:
                     path = draft(folder, file_name(task, sample, output))
                     files[output] = stack.enter_context(open(path, "wb"))
                     files[output].write(gff3.HEADER.encode() if output == "gff3" else b"")
                 files[output].write(text)
-            tracks.add(batch.tracks)
-            statistics.add(batch.statistics)
-            del batch
+            if share.tracks:
+                tracks.add(share.tracks)
+            statistics.add(share.statistics)
+            del share
         tracks.write(folder, lambda track: file_stem(f"{sample}.{track}"), threads)
     summary: dict[str, Any] = {"sample": sample, "files": sorted(map(final_name, folder.iterdir()))}
     summary |= summarise(description, statistics)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -58,7 +58,8 @@ def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dic
         annotator = prepare(sequences, job.options, threads)
         batches = read_batches(sequences, job.options)
         rendered = render_batches(annotator, batches, job.chosen_outputs, threads, progress)
-        return write_results(stage, job.sample, describe(job.options, annotator), rendered, threads)
+        description = describe(job.options, annotator)
+        return write_results(stage, job.sample, description, chain.from_iterable(rendered), threads)
 
 
 def run_jobs(
@@ -102,8 +103,8 @@ def render_batches(
     outputs: Sequence[str],
     threads: int,
     progress: Progress | None = None,
-) -> Iterator[Rendered]:
-    def work(contigs: Contigs) -> Rendered:
+) -> Iterator[Iterable[Rendered]]:
+    def work(contigs: Contigs) -> Iterable[Rendered]:
         annotation: Annotation = annotator.annotate(
             contigs, tracks="tracks" in outputs, threads=threads
         )

@@ -50,11 +50,9 @@ def annotate_part(job: Job, model: Path, part: int, parts: int, output: Path, th
                 yield batch
 
     with atomic_open(output, "wb", job.inputs) as file:
-        for rendered in render_batches(annotator, own_batches(), job.chosen_outputs, threads):
+        for shares in render_batches(annotator, own_batches(), job.chosen_outputs, threads):
             pickle.dump(numbers.popleft(), file)
-            pickle.dump(_with_pieces(rendered, ()), file)
-            for piece in chain(rendered.tracks.pieces, [None]):
-                pickle.dump(piece, file, protocol=5)
+            _dump_all(shares, file)
 
 
 def gather(job: Job, description: Path, parts: Sequence[Path]) -> dict[str, Any]:
@@ -75,8 +73,21 @@ def _in_order(files: Sequence[Any], sample: str) -> Iterator[Rendered]:
     for expected, (number, file) in enumerate(merged):
         if number != expected:
             raise InputError(sample, "the parts do not belong to one run")
-        yield _with_pieces(pickle.load(file), iter(partial(pickle.load, file), None))
+        for share in _load_all(file):
+            if share.tracks:
+                share = share._replace(tracks=share.tracks._replace(pieces=_load_all(file)))
+            yield share
 
 
-def _with_pieces(rendered: Rendered, pieces: Iterable[Any]) -> Rendered:
-    return rendered._replace(tracks=rendered.tracks._replace(pieces=pieces))
+def _dump_all(items: Iterable[Any], file: IO[bytes]) -> None:
+    """One at a time, then None. A share's track pieces follow it in the same way."""
+    for item in chain(items, [None]):
+        if isinstance(item, Rendered) and item.tracks:
+            pickle.dump(item._replace(tracks=item.tracks._replace(pieces=())), file)
+            _dump_all(item.tracks.pieces, file)
+        else:
+            pickle.dump(item, file, protocol=5)
+
+
+def _load_all(file: IO[bytes]) -> Iterator[Any]:
+    return iter(partial(pickle.load, file), None)

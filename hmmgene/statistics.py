@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hmmgene.dna import UNKNOWN, C, Contigs, G
-from hmmgene.features import Annotation, Gene, Region, Transcript
+from hmmgene.features import Gene, Region, Transcript
 
 # Fixed edges let a report add up samples. The last bin also holds all larger values.
 _PROBABILITY_EDGES = [step / 20 for step in range(21)]
@@ -35,10 +35,8 @@ class Statistics:
         self.contig_lengths: Counter[int] = Counter()
 
     @classmethod
-    def of(cls, annotation: Annotation) -> "Statistics":
+    def of(cls, features: Sequence[Any]) -> "Statistics":
         self = cls()
-        self._count_bases(annotation.contigs)
-        features: Any = annotation.features
         match features[:1]:
             case [Gene()]:
                 self._genes(features)
@@ -91,7 +89,7 @@ class Statistics:
         bins = np.bincount(np.searchsorted(_EDGES[name][1:-1], numbers, "right"))
         self.bins[name] = Counter(dict(enumerate(bins.tolist())))
 
-    def _count_bases(self, contigs: Contigs) -> None:
+    def count_bases(self, contigs: Contigs) -> None:
         gc = unknown = 0
         for start in range(0, len(contigs.bases), _BASES_AT_ONCE):
             bases = contigs.bases[start : start + _BASES_AT_ONCE]

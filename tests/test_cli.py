@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pybigtools
 import pytest
 
-from hmmgene import run, scatter
+from hmmgene import results, run, scatter
 from hmmgene.io import sequences
 from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
 
@@ -16,8 +16,8 @@ TASKS = {
     "prokaryote": (["genes"], GeneOptions()),
     "metagenome": (["genes", "--mode", "metagenome"], GeneOptions(mode="metagenome")),
     "eukaryote": (
-        ["genes", "--mode", "eukaryote", "--model", "human"],
-        GeneOptions(mode="eukaryote", model="human"),
+        ["genes", "--mode", "eukaryote", "--model", "pombe"],
+        GeneOptions(mode="eukaryote", model="pombe"),
     ),
     "cpg": (["cpg"], CpgOptions()),
     "segment": (["segment", "--model", "coding"], SegmentOptions(model="coding")),
@@ -33,7 +33,8 @@ def genome(write_fasta, bacterial_dna):
 def task(request, write_fasta, bacterial_dna, human_dna, monkeypatch):
     """A command, its options, and a sample that is read in several batches."""
     monkeypatch.setattr(sequences, "BATCH_BASES", 50_000)
-    dna = human_dna[100_000:] if request.param in ("cpg", "eukaryote") else bacterial_dna
+    monkeypatch.setattr(results, "_REGIONS_AT_ONCE", 7)
+    dna = human_dna[100_000:] if request.param == "cpg" else bacterial_dna
     cuts = [0, 70_000, 70_002, 80_000, 110_000, 150_000, 150_500]
     records = {f"c{i};'<": dna[cuts[i] : cuts[i + 1]] for i in range(len(cuts) - 1)}
     return *TASKS[request.param], write_fasta("s.fa", records)
@@ -104,6 +105,18 @@ def test_threads_and_scattering_change_no_byte(task, hmmgene, tmp_path, contents
         scatter.annotate_part(job, model, number, len(parts), part, 2)
     assert scatter.gather(job, description, parts)["counts"]["feature_bases"] > 0
     assert contents(tmp_path / "1") == contents(tmp_path / "3") == contents(tmp_path / "gathered")
+
+
+@pytest.mark.parametrize("at_once", [1, 5])
+def test_slices_of_regions_change_no_row(at_once, hmmgene, genome, tmp_path, contents, monkeypatch):
+    genome.write_text(f">first\nNNN\n{genome.read_text()}>gap\nNN\n>c\nACGTAC\n>last\nN\n")
+    hmmgene("segment", "--model", "coding", genome, "-o", tmp_path / "whole")
+    monkeypatch.setattr(results, "_REGIONS_AT_ONCE", at_once)
+    summary = run.run_job(
+        run.Job("my génome", genome, SegmentOptions(model="coding"), tmp_path / "sliced")
+    )
+    assert summary["counts"]["segments"] > 20
+    assert contents(tmp_path / "whole") == contents(tmp_path / "sliced")
 
 
 def test_a_refused_sample_does_not_stop_the_others(hmmgene, genome, tmp_path, contents):
