@@ -63,14 +63,17 @@ def find_candidates(
     roles[rules.starts(code)] = _START
     roles[code.is_stop] = _STOP
     lengths = (layout.ends - layout.starts)[pieces]
-    # Pages that are never written cost nothing.
-    room = 2 * int(lengths.sum()) + 6 * len(pieces)
-    found = Candidates(*np.empty((3, room), np.int64), np.empty(room, np.uint8))  # type: ignore[call-arg]
     events = np.empty(lengths.max(initial=0) // 3 + 2, np.int64)
-    shortest_partial = layout.size if rules.closed_ends else SHORTEST_PARTIAL
-    limits = rules.min_length, shortest_partial
-    count = _scan(layout.codons, layout.starts, layout.ends, pieces, roles, limits, events, found)
-    return Candidates._make(column[:count] for column in found)
+    limits = rules.min_length, layout.size if rules.closed_ends else SHORTEST_PARTIAL
+    count = int(lengths.sum()) // 8 + 6 * len(pieces)  # enough for all but repeats
+    while True:
+        start, end, piece = np.empty((3, count + 1), np.int64)
+        found = Candidates(start, end, piece, np.empty(count + 1, np.uint8))
+        count = _scan(
+            layout.codons, layout.starts, layout.ends, pieces, roles, limits, events, found
+        )
+        if count < len(start):
+            return Candidates._make(column[:count] for column in found)
 
 
 @kernel
@@ -84,9 +87,10 @@ def _scan(
     events: Indices,
     found: Candidates,
 ) -> int:
+    """The number of candidates. If `found` cannot hold them all, its last place is overwritten."""
     shortest, shortest_partial = limits
     starts, ends, owners, open_edges = found
-    count = np.uint64(0)
+    count, spare = np.uint64(0), np.uint64(len(starts) - 1)
     for piece in pieces:
         for frame in range(6):
             first, last = piece_starts[piece], piece_ends[piece]
@@ -103,15 +107,17 @@ def _scan(
             for event in range(listed):
                 position = events[event]
                 is_stop = roles[codons[np.uint64(position)]] == _STOP
-                starts[count], ends[count] = position, end
-                owners[count], open_edges[count] = piece, edges
+                at = min(count, spare)
+                starts[at], ends[at] = position, end
+                owners[at], open_edges[at] = piece, edges
                 count += np.uint64((end - position >= least) & (not is_stop))
                 end = position + 3 if is_stop else end
                 edges = 0 if is_stop else edges
                 least = shortest if is_stop else least
             if end - first >= shortest_partial:
-                starts[count], ends[count] = first, end
-                owners[count], open_edges[count] = piece, edges | OPEN_START
+                at = min(count, spare)
+                starts[at], ends[at] = first, end
+                owners[at], open_edges[at] = piece, edges | OPEN_START
                 count += np.uint64(1)
     return int(count)
 
