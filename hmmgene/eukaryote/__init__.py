@@ -1,0 +1,1 @@
+"""Genes with introns: a generalised HMM over candidate exons."""

@@ -1,0 +1,98 @@
+"""The second pass: exact posteriors over the candidate exons, and the genes that they support."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmgene.engines import segment
+from hmmgene.engines.lattice import Grammar
+from hmmgene.eukaryote import evidence
+from hmmgene.eukaryote.candidates import Candidates, Exons
+from hmmgene.eukaryote.grammar import Rows, lattice
+from hmmgene.eukaryote.model import Networks
+from hmmgene.eukaryote.strands import Indices, Scores, Strands, stack
+
+LEAST_CONFIDENCE = 0.4  # the mean posterior that a gene's exons need
+_OUTER_KINDS = 2  # kinds below this end a gene
+
+
+class Call(NamedTuple):
+    exons: Indices  # from left to right
+    probability: float
+    partial_left: bool
+    partial_right: bool
+
+
+class Decoded(NamedTuple):
+    calls: list[Call]
+    posterior: Scores  # of each candidate
+    probability: Scores  # that some exon has a candidate's ends, in whichever frame
+
+
+def rescored(strands: Strands, found: Candidates, networks: Networks | None) -> Exons:
+    if networks is None:
+        return found.exons
+    ends = evidence.end_scores(
+        networks.ends, found.ends.signal, evidence.end_evidence(strands, found)
+    )
+    ends[evidence.at_edge(strands, found.ends)] = 0
+    seen = evidence.exon_evidence(strands, found)
+    change = networks.exons(evidence.with_end_scores(seen, ends[found.five], ends[found.three]))
+    return found.exons._replace(score=found.exons.score + change)
+
+
+def calibrated(probability: Scores, curve: Sequence[float]) -> Scores:
+    return 0.5 + 0.5 * np.tanh((curve[0] * evidence.log_odds(probability) + curve[1]) / 2)
+
+
+def exon_posteriors(exons: Exons, bounds: Indices, grammar: Grammar) -> Scores:
+    sites, places = lattice(exons.rows(), bounds)
+    return segment.posterior(sites, grammar).probability[places]
+
+
+def decode(
+    exons: Exons, bounds: Indices, grammar: Grammar, hints: Rows | None = None, threads: int = 1
+) -> Decoded:
+    sites, places = lattice(stack([exons.rows(), hints]) if hints else exons.rows(), bounds)
+    places = places[: len(exons.start)]
+    result = segment.posterior(sites, grammar, threads)
+    posterior = result.probability[places]
+    sizes = exons.end - exons.start
+    _, same = np.unique((exons.start << 27 | sizes) * 2 + exons.reverse, return_inverse=True)
+    probability = np.minimum(np.bincount(same, posterior)[same], 1)
+    exon_at = np.full(len(sites.score), -1)
+    exon_at[places] = np.arange(len(places))
+    path = exon_at[segment.viterbi(sites, grammar, threads).sites]
+    path = path[path >= 0]
+    if not len(path):
+        return Decoded([], posterior, probability)
+    steps = _step_probabilities(result, places[path], exon_at)
+    begins = (exons.closes[path] < _OUTER_KINDS) | (np.diff(exons.piece[path], prepend=-1) > 0)
+    firsts = np.flatnonzero(begins)
+    lasts = np.append(firsts[1:], len(path)) - 1
+    chains = np.multiply.reduceat(np.where(begins, 1, steps), firsts) * posterior[path[lasts]]
+    confidence = np.add.reduceat(probability[path], firsts) / (lasts - firsts + 1)
+    calls = [
+        Call(
+            path[first : last + 1],
+            min(float(chain), 1.0),
+            bool(exons.closes[path[first]] >= _OUTER_KINDS),
+            bool(exons.opens[path[last]] >= _OUTER_KINDS),
+        )
+        for first, last, chain, mean in zip(firsts, lasts, chains, confidence, strict=True)
+        if mean >= LEAST_CONFIDENCE
+    ]
+    return Decoded(calls, posterior, probability)
+
+
+def _step_probabilities(result: segment.Posterior, path: Indices, exon_at: Indices) -> Scores:
+    """That each exon follows the one before it, through a plain or a hinted intron."""
+    before = np.append(path[0], path[:-1])
+    steps = result.predecessor_probability(before, path)
+    sites = result.sites
+    hinted = np.flatnonzero((exon_at < 0) & (sites.left < sites.right))
+    step = np.minimum(np.searchsorted(path, hinted), len(path) - 1)
+    through = result.predecessor_probability(before[step], hinted)
+    np.add.at(steps, step, through * result.predecessor_probability(hinted, path[step]))
+    return steps
