@@ -67,7 +67,8 @@ def compare(
     settings: Settings, title: str, cases: list[Case], peer: str, python: str = sys.executable
 ) -> dict[str, Any]:
     paths = [case.write(settings.work) for case in cases]
-    (ours, our_peak), (single, _) = (measure(settings, n, paths) for n in ("hmmgene", "one thread"))
+    single, _ = measure(settings, "one thread", paths)  # first, so that any compiling is done
+    ours, our_peak = measure(settings, "hmmgene", paths)
     theirs, their_peak = measure(settings, peer, paths, python)
     rows, ratios, single_ratios, errors = [], [], [], []
     for case, mine, alone, other in zip(cases, ours, single, theirs, strict=True):
