@@ -11,6 +11,15 @@ from hmmgene.hmm.checks import ObservationError, listing, names
 NAN_ADVICE = "write None, or use numpy.ma.masked_invalid, to mark a missing observation"
 
 
+def masks_as_none(items: Any) -> Any:
+    """NumPy would drop the masks of a list's items, and read the values beneath them."""
+    if not isinstance(items, list | tuple):
+        return items
+    if not any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, items))):
+        return items
+    return [item.tolist() if np.ma.isMaskedArray(item) else item for item in items]
+
+
 class Alphabet:
     def __init__(self, what: str, size: int, given: Iterable[Hashable] | None) -> None:
         self.what, self.size, self.names = what, size, names(f"{what}s", given, size)
@@ -22,6 +31,7 @@ class Alphabet:
         """Numbers are codes, unless names are numbers too. A string is a run of letters."""
         if isinstance(items, str) and self.names:
             return self._letters(items)
+        items = masks_as_none(items)
         missing = np.ma.getmask(items) if np.ma.isMaskedArray(items) else np.ma.nomask
         array = self._flat(items)
         if missing is not np.ma.nomask:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.engines.position import Computed, Evidence, Where
-from hmmgene.hmm.alphabet import NAN_ADVICE
+from hmmgene.hmm.alphabet import NAN_ADVICE, masks_as_none
 from hmmgene.hmm.checks import Floats, ModelError, ObservationError, whole_number
 
 UNVISITED = 1e-30  # a state with less weight than this keeps its parameters
@@ -130,7 +130,7 @@ class Emission:
 
     def _floats(self, x: Any) -> tuple[Floats, Any]:
         try:
-            array = np.asanyarray(x)
+            array = np.asanyarray(masks_as_none(x))
             if array.dtype.kind == "O":
                 blank = np.full(self.shape, None)
                 array = np.array([blank if row is None else row for row in array], object)
@@ -151,7 +151,7 @@ class Emission:
         missing = np.equal(array, np.array(None)) if array.dtype == "O" else np.ma.getmask(array)
         try:
             values = np.ascontiguousarray(array, np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise ObservationError("observations must be real numbers") from None
         return np.where(missing, np.nan, values) if missing.any() else values, missing
 

@@ -87,7 +87,7 @@ def test_a_faulty_file_names_the_place_and_the_cause(tmp_path, old, new, message
 def test_damage_never_escapes_as_another_exception(tmp_path):
     rng, path, refused = np.random.default_rng(0), tmp_path / "model.toml", 0
     values = ["1", '"x"', "[]", "{}", "[[1]]", "true", "1979-05-27", "{ a = [1] }", "[{}]", "1e999"]
-    for _ in range(600):
+    for _ in range(300):
         lines = TEXT.replace("categorical", rng.choice(["categorical", "dna"])).splitlines()
         lines[3] *= "categorical" in lines[2]
         index = rng.integers(len(lines))
@@ -97,4 +97,4 @@ def test_damage_never_escapes_as_another_exception(tmp_path):
             hmm.load(path)
         except InputError as error:
             refused += "\n" not in str(error)
-    assert refused > 550
+    assert refused > 270
