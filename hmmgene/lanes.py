@@ -3,6 +3,7 @@
 Numba vectorises long loops, but not a running sum of short table rows, nor a recursion over
 eight chunks. `Lanes` of float32 or float64 support `+`, `-`, `*`, `/`, `min` and `max`, lane by
 lane, where a plain number stands for eight of itself. LLVM lowers them to whatever the CPU has.
+Lanes of int32 can only be loaded, added and stored.
 """
 
 import operator
@@ -61,7 +62,8 @@ def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _is_table(table: Any) -> bool:
-    return isinstance(table, types.Array) and table.dtype in types.real_domain and table.is_c_contig
+    kinds = {*types.real_domain, types.int32}
+    return isinstance(table, types.Array) and table.dtype in kinds and table.is_c_contig
 
 
 @intrinsic
@@ -86,6 +88,10 @@ def store(typing_context: Any, table: Any, row: Any, value: Any) -> Any:
 def spread(typing_context: Any, value: Any) -> Any:
     """The same number in every lane, as float32."""
     return lanewise(lambda builder, vector: vector, value, dtype=types.float32)
+
+
+def _sum(builder: Any, first: Any, second: Any) -> Any:
+    return (builder.add if first.type == _INDICES else builder.fadd)(first, second)
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -127,7 +133,7 @@ def _define(combine: Callable[..., Any], *functions: Callable[..., Any]) -> None
 
 total = _reduction(ir.IRBuilder.fadd)
 largest = _reduction(_larger)
-_define(ir.IRBuilder.fadd, operator.add, operator.iadd)
+_define(_sum, operator.add, operator.iadd)
 _define(ir.IRBuilder.fsub, operator.sub, operator.isub)
 _define(ir.IRBuilder.fmul, operator.mul, operator.imul)
 _define(ir.IRBuilder.fdiv, operator.truediv)
