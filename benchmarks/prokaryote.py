@@ -60,6 +60,7 @@ def _genomes(settings: Settings) -> Path:
 def _held_out_models(settings: Settings) -> dict[str, Path]:
     """For each genome, and for the mixture, a general model that never saw it."""
     from training.prokaryote import study, train
+    from training.prokaryote_genomes import read_annotated_phages
 
     folds = {name: [name, *others.split()] for name, others in FOLDS.items()}
     folds["mixed"] = [*MIXED, *MIXED_RELATIVES.split()]
@@ -68,9 +69,9 @@ def _held_out_models(settings: Settings) -> dict[str, Path]:
         corpus = settings.work / "corpus"
         if not corpus.exists():
             run([sys.executable, "-m", "training.prokaryote_corpus", corpus])
-        studied = study(corpus, _genomes(settings))
+        studied, phages = study(corpus, _genomes(settings)), read_annotated_phages(corpus)
         for fold in missing:
-            paths[fold].write_bytes(train(studied, folds[fold]).to_bytes())
+            paths[fold].write_bytes(train(studied, phages, folds[fold]).to_bytes())
     return {name: paths[fold] for fold in FOLDS for name in folds[fold]} | {"mixed": paths["mixed"]}
 
 

@@ -21,7 +21,7 @@ from hmmgene.prokaryote.proteins import ProteinNetwork
 from hmmgene.prokaryote.rescoring import Networks
 from hmmgene.prokaryote.sampling import GENOME_WINDOW, sample_windows
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
-from training.prokaryote_genomes import Genome, read_genomes
+from training.prokaryote_genomes import Genome, read_annotated_phages, read_genomes
 from training.prokaryote_networks import (
     GeneExamples,
     StartExamples,
@@ -36,7 +36,7 @@ _RULES = GeneRules()
 _NO_NETWORKS: Any = None  # the lattice runs without them
 _ROUNDS_FROM_SEEDS = (10**6,) * 6 + (10**7,) * 2
 _FRAGMENT_BASES = 1_200_000
-_FRAGMENT_WEIGHT = 0.3
+_FRAGMENT_WEIGHT, _PHAGE_WEIGHT = 0.3, 20.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def study(corpus: Path, benchmark: Path) -> list[Studied]:
     return studied
 
 
-def train(studied: list[Studied], leave_out: Collection[str] = ()) -> Model:
+def train(studied: list[Studied], phages: list[Genome], leave_out: Collection[str] = ()) -> Model:
     studied = [each for each in studied if each.genome.name not in leave_out]
     proteins = fit_proteins([each.proteins for each in studied])
     genes, starts = [], []
@@ -74,8 +74,11 @@ def train(studied: list[Studied], leave_out: Collection[str] = ()) -> Model:
             gene_parts, start_parts = examples(general, each.genome, proteins)
             genes.append(gene_parts)
             starts += start_parts
-    networks = Networks(proteins, fit_starts(starts), fit_genes(genes))
-    return replace(_general([each.profile for each in studied]), networks=networks)
+    general = _general([each.profile for each in studied])
+    viral = [gene_examples(p, _doubts(general, p), proteins, _PHAGE_WEIGHT) for p in phages]
+    return replace(
+        general, networks=Networks(proteins, fit_starts(starts), fit_genes(genes, viral))
+    )
 
 
 def examples(
@@ -132,7 +135,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--leave-out", nargs="*", default=(), metavar="NAME")
     arguments = parser.parse_args()
-    model = train(study(arguments.corpus, arguments.benchmark), arguments.leave_out)
+    studied = study(arguments.corpus, arguments.benchmark)
+    model = train(studied, read_annotated_phages(arguments.corpus), arguments.leave_out)
     arguments.output.write_bytes(model.to_bytes())
 
 

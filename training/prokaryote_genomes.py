@@ -15,7 +15,7 @@ from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.orfs import Candidates
 
 _ARCHAEA = ("Aeropyrum", "Halobacterium", "Methanosarcina", "Thermococcus")  # if no column says
-_SMALLEST = 150_000  # leaves out the phages and plasmids, which are kept for testing
+_SMALLEST = 150_000  # bases that a genome needs to train itself well
 
 
 class Spans(NamedTuple):
@@ -79,13 +79,22 @@ class Genome:
 
 
 def read_genomes(folder: Path) -> list[Genome]:
+    rows = (row for row in _manifest(folder) if row["kind"] != "phage")
+    return [_read(folder, row) for row in rows if int(row["length"]) > _SMALLEST]
+
+
+def read_annotated_phages(folder: Path) -> list[Genome]:
+    rows = (row for row in _manifest(folder) if row["kind"] == "phage")
+    return [_read(folder, row) for row in rows if int(row["genes"])]
+
+
+def _manifest(folder: Path) -> list[dict[str, str]]:
     with (folder / "manifest.tsv").open() as manifest:
-        rows = list(csv.DictReader(manifest, delimiter="\t"))
-    wanted = (row for row in rows if int(row["length"]) > _SMALLEST and row["kind"] != "phage")
-    return [_read(folder / row["name"], row) for row in wanted]
+        return list(csv.DictReader(manifest, delimiter="\t"))
 
 
-def _read(folder: Path, row: dict[str, str]) -> Genome:
+def _read(parent: Path, row: dict[str, str]) -> Genome:
+    folder = parent / row["name"]
     contigs = Contigs.join(open_sequences(folder / "genome.fa.gz").batches())
     contigs = replace(contigs, circular=np.zeros(len(contigs), np.bool_))
     origin = dict(zip(contigs.names, contigs.offsets, strict=False))

@@ -40,14 +40,15 @@ def gene_examples(
     real = genome.genes.holding(spans) >= 0
     clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
     # An annotation that disagrees with the lattice far more than most do is trusted less.
-    trust = (
-        min(1, _USUAL_GENE_ERRORS * real.sum() / (real != (doubts.totals > 0.5))[clear].sum()) ** 2
-    )
+    errors = (real != (doubts.totals > 0.5))[clear].sum()
+    trust = min(1, _USUAL_GENE_ERRORS * real.sum() / max(errors, 1)) ** 2
     columns = gene_inputs(doubts, proteins), real, doubts.totals, np.full(len(real), weight * trust)
     return GeneExamples._make(column[clear] for column in columns)
 
 
-def fit_genes(genomes: list[list[GeneExamples]]) -> Perceptron:
+def fit_genes(genomes: list[list[GeneExamples]], phages: list[GeneExamples]) -> Perceptron:
+    """Phages get no weight for habits: that they keep more short genes is what they teach."""
+    genomes = [*genomes, phages]
     sources = [np.full(len(part.real), i) for i, parts in enumerate(genomes) for part in parts]
     source = np.concatenate(sources)
     columns = zip(*(part for parts in genomes for part in parts), strict=True)
@@ -64,7 +65,8 @@ def fit_genes(genomes: list[list[GeneExamples]]) -> Perceptron:
             slopes = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
             by_network, _ = network.gradients(inputs[batch], slopes.astype(np.float32))
             optimiser.step([*by_network, np.bincount(source[batch], slopes, len(habits))])
-            habits -= np.average(habits, weights=trust)
+            habits -= np.average(habits[:-1], weights=trust[:-1])
+            habits[-1] = 0
         return network
 
     return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_MEMBERS)])
