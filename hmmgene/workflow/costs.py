@@ -10,6 +10,7 @@ from hmmgene.workflow.work import Work, stamp
 
 _BASES_PER_BYTE = {".gz": 3.5, ".bgz": 3.5, ".bz2": 3.7, ".xz": 4, ".zst": 3.7, ".2bit": 4}
 _LONGEST_CONTIG = 250  # megabases; memory follows the longest contig, which a size only bounds
+_MOST_TRAINING = 60  # megabases; eukaryote training samples a larger input
 
 
 class Rates(NamedTuple):
@@ -22,14 +23,18 @@ class Rates(NamedTuple):
 _ANNOTATING = {
     "prokaryote": Rates(0.05, 0.1, 280, 10),
     "metagenome": Rates(0.1, 0.08, 300, 0.5),
-    "eukaryote": Rates(0.5, 0.5, 500, 7),
+    "eukaryote": Rates(0.2, 0.5, 350, 7),
     "cpg": Rates(0.02, 0.016, 200, 2),
     "segment": Rates(0.05, 0.1, 200, 2),
 }
-_TRAINING = _ANNOTATING | {"eukaryote": Rates(120, 5, 1500, 7), "cpg": Rates(1, 0.6, 300, 5)}
+_TRAINING = _ANNOTATING | {
+    "eukaryote": Rates(2, 4, 350, 45),
+    "cpg": Rates(1, 0.6, 300, 5),
+    "segment": Rates(5, 6, 300, 5),
+}
 _EVALUATING = Rates(0.05, 0.02, 200, 2)
 _GATHERING = Rates(0.1, 0.02, 400, 2)
-_STATE_TRACK_SECONDS = 1.5  # a megabase; the tracks of `segment` change at almost every base
+_STATE_TRACKS = Rates(0, 0.6, 0, 0)  # those of `segment` change at almost every base
 
 
 class Cost(NamedTuple):
@@ -45,17 +50,22 @@ def megabases(paths: Iterable[str]) -> float:
 def cost_of(work: Work) -> Cost:
     size = megabases(work.sources)
     mode = work.options.get("mode", work.task)
-    self_trains = mode == "eukaryote" and not work.options["model"]
     if work.kind == "evaluate":
-        rates = _EVALUATING
-    elif work.kind == "annotate" and work.parts:
-        rates = _GATHERING
-    elif work.kind == "train" or (self_trains and work.kind != "part"):
-        rates = _TRAINING[mode]
-    else:
-        rates = _ANNOTATING[mode]
-    share = size / work.parts if work.kind == "part" else size
-    seconds = rates.seconds + rates.seconds_per_megabase * share
+        return _cost(_EVALUATING, size)
+    if work.kind == "part":  # which may hold the longest contig
+        whole = _cost(_ANNOTATING[mode], size)
+        return Cost(whole.seconds / work.parts, whole.mb)
+    stages = [_cost(_GATHERING if work.parts else _ANNOTATING[mode], size)]
+    self_trains = mode == "eukaryote" and not work.options["model"] and not work.parts
+    if work.kind == "train" or self_trains:
+        stages.append(_cost(_TRAINING[mode], min(size, _MOST_TRAINING)))
     if work.kind == "annotate" and mode == "segment" and "tracks" in work.outputs:
-        seconds += _STATE_TRACK_SECONDS * size
-    return Cost(seconds, rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG))
+        stages.append(_cost(_STATE_TRACKS, size))
+    return Cost(sum(stage.seconds for stage in stages), max(stage.mb for stage in stages))
+
+
+def _cost(rates: Rates, size: float) -> Cost:
+    return Cost(
+        rates.seconds + rates.seconds_per_megabase * size,
+        rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG),
+    )

@@ -164,7 +164,13 @@ def test_a_sample_that_kills_its_job_is_given_up(monkeypatch, caplog):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"mode": "metagenome"}, {"tasks": "cpg"}, {"tasks": "segment", "model": "cpg8"}],
+    [
+        {},
+        {"mode": "metagenome"},
+        {"mode": "eukaryote", "model": "human"},
+        {"tasks": "cpg"},
+        {"tasks": "segment", "model": "cpg8"},
+    ],
     ids=lambda settings: "-".join(settings.values()),
 )
 def test_scattering_gives_the_same_bytes(
