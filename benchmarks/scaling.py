@@ -5,6 +5,7 @@ import gzip
 import lzma
 import random
 import sys
+import time
 import timeit
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -38,13 +39,14 @@ TRAINED = {"prokaryote": {}, "cpg": {}, "segment": {"iterations": "10"}}
 _LIBRARY = """
 import sys, time, hmmgene
 command, first, second, *pairs = sys.argv[1:]
-find = getattr(hmmgene, {"cpg": "find_cpg_islands", "segment": "find_segments"}.get(command, "find_genes"))
+names = {"genes": "find_genes", "cpg": "find_cpg_islands", "segment": "find_segments"}
+find = getattr(hmmgene, names[command])
 options = dict(pair[2:].split("=") for pair in pairs)
 find(first, **options)
 begun = time.perf_counter()
 find(second, **options)
 print(time.perf_counter() - begun)
-"""  # noqa: E501
+"""
 
 
 def speed(settings: Settings) -> None:
@@ -121,6 +123,7 @@ def _sizes(settings: Settings, samples: dict[str, dict[str, Path]]) -> Iterator[
     for dna in ("bacterium", "plant"):
         calls_made = {size: out / f"{dna}-{size}.genes.gff3" for size in SIZES}
         yield timed(f"evaluate, {dna}", lambda p: ["evaluate", p, "--reference", p], calls_made)
+    yield timed("plot, plant", lambda path: ["plot", path, "-o", out / "plot.png"], calls_made)
 
 
 def _command(task: str, output: Path, flags: list[str], path: Path) -> Command:
@@ -156,7 +159,10 @@ def _awkward(settings: Settings) -> Iterator[dict[str, object]]:
 
 
 def _best(function: Callable[[], object], settings: Settings) -> float:
-    return min(timeit.repeat(function, number=1, repeat=settings.repeats + 1))
+    """The least CPU time of a call in this process."""
+    return min(
+        timeit.repeat(function, timer=time.process_time, number=1, repeat=settings.repeats + 1)
+    )
 
 
 def _readers(settings: Settings, plain: Path) -> Iterator[dict[str, object]]:
