@@ -1,5 +1,7 @@
 """The per-position engine's kernels. Each returns whether its result is safe from underflow."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,6 +36,7 @@ from hmmgene.lanes import WIDTH as LANES
 from hmmgene.lanes import load, store
 
 _BATCH = 16  # steps whose edge counts are added up in registers
+_ZERO: Any = np.int64(0)  # from a literal 0, a counter would have its helpers compiled twice
 
 
 @inline
@@ -49,7 +52,7 @@ def _join(work: Work, spans: Spans, group: int, busy: int, step: int, messages: 
 
 
 @inline
-def _unpack(values: Floats, spans: Spans, group: int, width: int, out: Floats) -> None:
+def _unpack(values: Floats, spans: Spans, group: int, width: int, out: NDArray[Any]) -> None:
     """Copy each lane to its span's rows, in pieces that stay in the cache."""
     piece = 256
     for begin in range(0, spans.length[spans.order[group]] * width, piece):
@@ -89,7 +92,7 @@ def sweep(
     """Carry each span's message to its other end."""
     work = workspace(spans, rows.states, np.empty((rows.states + 1) * LANES))
     for group in range(0, len(spans.order), LANES):
-        sweep_group(ring, edges, rows, spans, group, direction, np.bool_(False), messages, work)
+        sweep_group(ring, edges, rows, spans, group, direction, False, messages, work)
     return is_safe(work)
 
 
@@ -121,10 +124,10 @@ def smooth(
     for group in range(0, len(spans.order), LANES):
         for lane in range(LANES):
             lane_weights[lane] = weights[spans.order[min(group + lane, len(spans.order) - 1)]]
-        sweep_group(ring, edges, rows, spans, group, np.int64(1), np.bool_(True), forward, work)
+        sweep_group(ring, edges, rows, spans, group, 1, True, forward, work)
         for state in range(states):
             store(after, state, spread(ring.zero))
-        total, busy, slot = spread(ring.one), np.int64(0), np.int64(0)
+        total, busy, slot = spread(ring.one), _ZERO, _ZERO
         for step in range(spans.length[spans.order[group]] - 1, -1, -1):
             busy = _join(work, spans, group, busy, step, backward)
             at, joint = step * states, spread(ring.zero)
@@ -161,7 +164,7 @@ def trace(
     forward: Messages,
     backward: Messages,
     draws: Floats,
-    path: NDArray[np.int64],
+    path: NDArray[Any],
     room: Floats,
 ) -> bool:
     """Choose states from last to first: the best ones, or at random if there are `draws`.
@@ -174,8 +177,8 @@ def trace(
     chosen = np.empty(len(work.rows))
     shares = np.ones(LANES)
     for group in range(0, len(spans.order), LANES):
-        sweep_group(ring, edges, rows, spans, group, np.int64(1), np.bool_(True), forward, work)
-        busy = np.int64(0)
+        sweep_group(ring, edges, rows, spans, group, 1, True, forward, work)
+        busy = _ZERO
         for step in range(spans.length[spans.order[group]] - 1, -1, -1):
             busy = _join(work, spans, group, busy, step, backward)
             at, total, below = step * states, spread(ring.zero), spread(0.0)
@@ -194,6 +197,6 @@ def trace(
             for state in range(states):
                 store(work.message, state, lanes.gather(arriving, places, state))
         for lane in range(busy):
-            read_lane(work.message, np.int64(0), lane, backward.leaving, spans.order[group + lane])
-        _unpack(chosen, spans, group, np.int64(1), path)
+            read_lane(work.message, _ZERO, lane, backward.leaving, spans.order[group + lane])
+        _unpack(chosen, spans, group, 1, path)
     return is_safe(work)

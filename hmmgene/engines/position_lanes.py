@@ -10,11 +10,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from hmmgene._jit import inline
 from hmmgene.lanes import WIDTH as LANES
-from hmmgene.lanes import Lanes, LanesType, lanewise
+from hmmgene.lanes import Lanes, LanesType, intrinsic, lanewise
 
 _lanes = LanesType(types.float64)
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)

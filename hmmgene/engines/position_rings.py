@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from hmmgene._jit import inline
 from hmmgene.engines import position_lanes as lanes
 from hmmgene.engines.position_lanes import if_less
-from hmmgene.lanes import Lanes, largest
+from hmmgene.lanes import Lanes, intrinsic, largest
 
 # Scaled inputs that are not zero are raised to FLOOR, so that no product of three underflows
 # and zero always means impossible. While no message falls below SAFE, that changes no result.

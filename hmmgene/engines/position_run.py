@@ -153,18 +153,10 @@ class Run:
             assert isinstance(span, slice)
             piece = np.empty((len(rows.codes), rows.states)) if out is None else out[span]
             used = np.full(edges.weight.size * LANES, self.ring.zero) if counts else _NOTHING
-            messages = (_part(side, job) for side in sides)
-            inputs = (
-                self.ring,
-                edges,
-                reversed_edges,
-                rows,
-                spans,
-                *messages,
-                self._ring_importance[job],
-            )
-            room = self._room(spans)
-            _require(kernels.smooth(*inputs, look_ahead, used, piece.reshape(-1), room))
+            forward, backward = (_part(side, job) for side in sides)
+            inputs = self.ring, edges, reversed_edges, rows, spans, forward, backward
+            weights, room = self._ring_importance[job], self._room(spans)
+            _require(kernels.smooth(*inputs, weights, look_ahead, used, piece.reshape(-1), room))
             return visit(span, piece, self._transition_counts(used) if counts else 0.0)
 
         return self._in_jobs(run, chunks.length)
