@@ -5,6 +5,7 @@ import gzip
 import sys
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,13 @@ def _genomes(settings: Settings) -> Path:
     return settings.data / "data" / "prokaryote"
 
 
+def _corpus(settings: Settings) -> Path:
+    folder = settings.work / "corpus"
+    if not folder.exists():
+        run([sys.executable, "-m", "training.prokaryote_corpus", folder])
+    return folder
+
+
 def _held_out_models(settings: Settings) -> dict[str, Path]:
     """For each genome, and for the mixture, a general model that never saw it."""
     from training.prokaryote import study, train
@@ -66,9 +74,7 @@ def _held_out_models(settings: Settings) -> dict[str, Path]:
     folds["mixed"] = [*MIXED, *MIXED_RELATIVES.split()]
     paths = {fold: settings.work / f"without-{fold}.npz" for fold in folds}
     if missing := [fold for fold, path in paths.items() if not path.exists()]:
-        corpus = settings.work / "corpus"
-        if not corpus.exists():
-            run([sys.executable, "-m", "training.prokaryote_corpus", corpus])
+        corpus = _corpus(settings)
         studied, phages = study(corpus, _genomes(settings)), read_annotated_phages(corpus)
         for fold in missing:
             paths[fold].write_bytes(train(studied, phages, folds[fold]).to_bytes())
@@ -77,13 +83,10 @@ def _held_out_models(settings: Settings) -> dict[str, Path]:
 
 def accuracy(settings: Settings) -> None:
     models = _held_out_models(settings)
-    rows = []
-    for peer in _table(settings.data / "baselines" / "prokaryote.tsv"):
-        name, out = peer["name"], settings.work / "calls"
-        folder = _genomes(settings) / name
-        options = "--model", models[name], "--outputs", "gff3"
-        run([*HMMGENE, "genes", folder / "genome.fa.gz", "-o", out, *options])
-        rows.append((peer, score(settings, "prokaryote", folder, out / "genome.genes.gff3")))
+    rows = [
+        (peer, _scored(settings, _genomes(settings) / peer["name"], models[peer["name"]]))
+        for peer in _table(settings.data / "baselines" / "prokaryote.tsv")
+    ]
     genomes = [row for row in rows if row[0]["kind"] == "genome"]
     others = [row for row in rows if row[0]["kind"] != "genome"]
     groups = [(peer["name"], [(peer, ours)]) for peer, ours in rows]
@@ -93,13 +96,42 @@ def accuracy(settings: Settings) -> None:
         ({"Input": name} | _compared(group) for name, group in groups),
     )
     print_table("Fragments of five genomes in one file", _fragment_rows(settings, models["mixed"]))
+    print_table("Genomes on which no setting was chosen", _further_rows(settings))
 
 
-def _compared(rows: list[tuple[dict[str, str], dict[str, float]]]) -> dict[str, str]:
+def _further_rows(settings: Settings) -> list[dict[str, str]]:
+    """The corpus's annotated genomes, under a model that learned from the benchmark's alone."""
+    from training.prokaryote import study, train
+
+    corpus, model = _corpus(settings), settings.work / "without-corpus.npz"
+    manifest = _table(corpus / "manifest.tsv")
+    if not model.exists():
+        studied = study(_genomes(settings), corpus)
+        model.write_bytes(train(studied, [], [row["name"] for row in manifest]).to_bytes())
+    rows, theirs = [], settings.work / "peer.gff3"
+    for row in manifest:
+        if row["kind"] == "genome" and int(row["genes"]):
+            folder = corpus / row["name"]
+            run(
+                [*PYRODIGAL, "-i", folder / "genome.fa.gz", "-g", row["genetic_code"], "-o", theirs]
+            )
+            peer = score(settings, "prokaryote", folder, theirs)
+            rows.append((peer, _scored(settings, folder, model)))
+    return [{"Input": f"{len(rows)} genomes"} | _compared(rows)]
+
+
+def _scored(settings: Settings, folder: Path, model: Path) -> dict[str, float]:
+    options = "--model", model, "--outputs", "gff3"
+    run([*HMMGENE, "genes", folder / "genome.fa.gz", "-o", settings.work, *options])
+    return score(settings, "prokaryote", folder, settings.work / "genome.genes.gff3")
+
+
+def _compared(rows: list[tuple[Any, dict[str, float]]]) -> dict[str, str]:
     columns = {
         "Missed": ("missed", sum, ",.0f"),
         "Extra": ("extra", sum, ",.0f"),
         "Gene F1": ("gene_f1", mean, ".2f"),
+        "Exact genes (%)": ("exact_recall", mean, ".1f"),
         "Brier": ("brier", mean, ".2f"),
         "Calibration error": ("calibration_error", mean, ".2f"),
         "Wrong verified starts": ("verified_wrong", sum, ".0f"),

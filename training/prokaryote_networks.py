@@ -18,7 +18,7 @@ from hmmgene.prokaryote.proteins import ProteinNetwork
 from hmmgene.prokaryote.start_inputs import start_inputs
 from training.prokaryote_genomes import Genome, Spans
 
-_MEMBERS = 4  # networks from different seeds, averaged
+_GENE_MEMBERS, _START_MEMBERS = 4, 8  # networks from different seeds, averaged
 _GENE_STEPS, _START_STEPS = 2500, 300
 _USUAL_GENE_ERRORS = 0.07
 _VERIFIED_WEIGHT, _LEAST_NOISE = 12.0, 0.1
@@ -53,7 +53,7 @@ def fit_genes(genomes: list[list[GeneExamples]], phages: list[GeneExamples]) -> 
     source = np.concatenate(sources)
     columns = zip(*(part for parts in genomes for part in parts), strict=True)
     inputs, real, lattice, weight = map(np.concatenate, columns)
-    trust = np.bincount(source, weight) / np.bincount(source)
+    trust = (np.bincount(source, weight) / np.bincount(source))[: len(genomes) - 1]
     # Doubtful genes are drawn more often, and count for less each time.
     interest = np.maximum(np.abs(4 * lattice * (1 - lattice)) ** 0.25, 0.1)
 
@@ -65,11 +65,11 @@ def fit_genes(genomes: list[list[GeneExamples]], phages: list[GeneExamples]) -> 
             slopes = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
             by_network, _ = network.gradients(inputs[batch], slopes.astype(np.float32))
             optimiser.step([*by_network, np.bincount(source[batch], slopes, len(habits))])
-            habits -= np.average(habits[:-1], weights=trust[:-1])
+            habits -= np.average(habits[:-1], weights=trust)
             habits[-1] = 0
         return network
 
-    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_MEMBERS)])
+    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_GENE_MEMBERS)])
 
 
 class StartExamples(NamedTuple):
@@ -142,5 +142,5 @@ def fit_starts(parts: list[StartExamples]) -> Perceptron:
             optimisers[1].step([by_habit, by_habit.sum(0)])
         return network
 
-    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_MEMBERS)])
+    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_START_MEMBERS)])
     return mean._replace(output=_TRANSFER * mean.output, linear=_TRANSFER * mean.linear)

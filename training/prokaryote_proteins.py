@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 from hmmgene import lanes
 from hmmgene._jit import inline, kernel
+from hmmgene.genetic_codes import genetic_code
 from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
+from hmmgene.prokaryote.layout import Layout
+from hmmgene.prokaryote.parsing import Parse
 from hmmgene.prokaryote.proteins import (
     LETTERS,
     LONGEST_READ,
@@ -17,9 +20,6 @@ from hmmgene.prokaryote.proteins import (
     responses,
     tap_row,
 )
-from hmmgene.genetic_codes import genetic_code
-from hmmgene.prokaryote.layout import Layout
-from hmmgene.prokaryote.parsing import Parse
 from training.prokaryote_genomes import Genome
 
 BATCH, STEPS, TAPS = 1024, 1500, 3

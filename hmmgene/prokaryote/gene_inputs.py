@@ -11,6 +11,7 @@ from hmmgene.prokaryote.layout import Indices, Layout
 from hmmgene.prokaryote.neighbours import district, neighbours
 from hmmgene.prokaryote.orfs import OPEN_END, OPEN_START
 from hmmgene.prokaryote.proteins import LONGEST_READ, ProteinNetwork, peptides
+from hmmgene.prokaryote.start_marks import start_marks
 
 
 def _base_kinds() -> Table:
@@ -65,6 +66,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
         np.full(len(best), scorer.mixed),
         *np.concatenate(neighbours(layout, genes, called)),
         *district(layout, genes, called),
+        *start_marks(layout, genes.start, scorer.code) * (genes.edges & OPEN_START == 0),
     )
     return np.array(columns, np.float32).T
 

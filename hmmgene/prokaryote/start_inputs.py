@@ -1,39 +1,12 @@
 """What the start network sees of each rival start codon, scaled to about one."""
 
-import functools
-
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene import lanes
-from hmmgene._jit import inline, kernel
-from hmmgene.dna import UNKNOWN, Bases
-from hmmgene.genetic_codes import CODONS, GeneticCode
-from hmmgene.prokaryote.content import SYMBOLS, Table
+from hmmgene.prokaryote.content import Table
 from hmmgene.prokaryote.doubts import Doubts
 from hmmgene.prokaryote.layout import Indices
 from hmmgene.prokaryote.neighbours import neighbours
-
-_HAIRPIN_REACH = 28  # bases on each side, so that the window fits a 64-bit word
-_BEFORE, _AFTER = 45, 69  # the bases around the start whose triplets are counted
-
-# Residues to count, between two codon numbers: proteins of all species begin in similar ways.
-_RESIDUES = (
-    *((letters, 1, 2) for letters in ("ST", "A", "KN", "LIFVM", "R", "P", "G", "DE")),
-    *((letters, 2, 8) for letters in ("ST", "KN", "R", "G", "DE", "V", "P")),
-    ("LIVFA", 8, 23),
-    ("DEKR", 8, 23),
-    ("*", -5, 0),
-    ("*", -15, 0),
-)
-# Triplets to count, at a range of offsets: a true start has few other start codons near it.
-_TRIPLETS = (
-    ("ATG", [offset for offset in range(-24, 0) if offset % 3]),
-    ("ATG", [offset for offset in range(1, 25) if offset % 3]),
-    ("ATG", list(range(-24, 0, 3))),
-    ("ATG", list(range(3, 25, 3))),
-    ("TTG", [0]),
-)
+from hmmgene.prokaryote.start_marks import start_marks
 
 
 def start_inputs(doubts: Doubts, rivals: Indices) -> Table:
@@ -44,12 +17,6 @@ def start_inputs(doubts: Doubts, rivals: Indices) -> Table:
     placing = np.log(parse.probability) - parse.score  # what the neighbours add to the score
     same_frame = np.diff(found.end, prepend=-1, append=-1) == 0
     apart = np.where(same_frame, -np.diff(found.start, prepend=0, append=0) / 3, np.inf)
-
-    table = _tallies(scorer.code)
-    tallies = np.empty((len(rivals), table.shape[-1]), np.float32)
-    _tally(layout.codons, found.start, table, tallies)
-    stems = np.empty((len(rivals), 3), np.float32)
-    _count_stems(layout.bases, found.start, stems)
 
     def window(first: int, last: int) -> Table:
         return doubts.content(found, found.start + first, np.minimum(found.start + last, found.end))
@@ -67,77 +34,6 @@ def start_inputs(doubts: Doubts, rivals: Indices) -> Table:
         3 * np.log(length / leading),
         10 * parse.content[leader] / leading,
         5 * (scorer.gc[parse.group[rivals]] - 0.5),
-        *tallies.T,
-        *np.log(stems.T + 1) - 1.5,
+        *start_marks(layout, found.start, scorer.code),
     )
     return np.array(columns, np.float32).T
-
-
-@functools.cache
-def _tallies(code: GeneticCode) -> Table:
-    """What each triplet at each offset adds to each count."""
-    table = np.zeros((_BEFORE + _AFTER, SYMBOLS, len(_RESIDUES) + len(_TRIPLETS)), np.float32)
-    for column, (letters, first, last) in enumerate(_RESIDUES):
-        members = [residue in letters for residue in code.residues]
-        table[_BEFORE + 3 * np.arange(first, last), :, column] = np.divide(
-            members, (last - first) ** 0.5
-        )
-    for column, (triplet, offsets) in enumerate(_TRIPLETS, len(_RESIDUES)):
-        table[np.add(offsets, _BEFORE), CODONS.index(triplet), column] = 1
-    return table
-
-
-@kernel
-def _tally(codons: NDArray[np.uint8], starts: Indices, table: Table, tallies: Table) -> None:
-    vectors = table.shape[-1] // lanes.WIDTH
-    for index in range(len(starts)):
-        for vector in range(vectors):
-            total = lanes.spread(0.0)
-            for offset in range(_BEFORE + _AFTER):
-                triplet = int(
-                    codons[np.uint64(min(starts[index] - _BEFORE + offset, len(codons) - 1))]
-                )
-                total += lanes.load(table, (offset * SYMBOLS + triplet) * vectors + vector)
-            lanes.store(tallies, index * vectors + vector, total)
-
-
-@inline
-def _ones(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
-
-
-@inline
-def _aligned(bits: int, shift: int) -> int:
-    return bits >> shift if shift > 0 else bits << -shift
-
-
-@kernel
-def _count_stems(bases: Bases, starts: Indices, stems: Table) -> None:
-    """Runs of four base pairs, of five, and of three G-C pairs, in hairpins over each start.
-
-    Ribosomes need the start unpaired. Each base is one bit in a word, and so is its mirror image.
-    """
-    width = 2 * _HAIRPIN_REACH
-    for index in range(len(starts)):
-        high = low = known = mirror_high = mirror_low = mirror_known = 0
-        for offset in range(width):
-            base = int(bases[starts[index] - _HAIRPIN_REACH + offset])
-            high, mirror_high = high | (base >> 1 & 1) << offset, mirror_high << 1 | base >> 1 & 1
-            low, mirror_low = low | (base & 1) << offset, mirror_low << 1 | base & 1
-            known |= (base != UNKNOWN) << offset
-            mirror_known = mirror_known << 1 | (base != UNKNOWN)
-        fours = fives = strong = 0
-        for middle in range(8, 2 * width - 8):  # twice the position of the loop's centre
-            shift = width - 1 - middle
-            pairs = (high ^ _aligned(mirror_high, shift)) & (low ^ _aligned(mirror_low, shift))
-            pairs &= known & _aligned(mirror_known, shift) & (1 << middle // 2 - 1) - 1
-            run = pairs & pairs >> 1 & pairs >> 2
-            fours += _ones(run & run >> 1)
-            fives += _ones(run & run >> 2)
-            pairs &= high ^ low
-            strong += _ones(pairs & pairs >> 1 & pairs >> 2)
-        stems[index, 0], stems[index, 1], stems[index, 2] = fours, fives, strong

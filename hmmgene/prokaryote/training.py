@@ -35,11 +35,13 @@ def train(
     mask = read_mask(options.mask, samples)
     batches = (batch for sample in samples for batch in sample.batches())
     finder = GeneFinder(*fit(batches, options, mask, threads), options, mask)
+    if finder.model.scope == "general":
+        cause = f"training needs at least {LEAST_TO_LEARN_FROM:,} bases outside gaps and masks"
+        raise InputError(samples[0].name, cause)
     report = finder.summary()
     if annotation:
         if finder.model.scope != "genome":
-            needs = f"one genome of at least {LEAST_TO_LEARN_FROM:,} bases, in prokaryote mode"
-            raise InputError(samples[0].name, f"training on an annotation needs {needs}")
+            raise UsageError("an annotation trains a model of one genome, not of a metagenome")
         model, counts = _guided(finder, general, samples, annotation)
         finder = GeneFinder(model, "trained on an annotation", options, mask)
         report = finder.summary() | counts

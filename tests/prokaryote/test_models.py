@@ -52,3 +52,9 @@ def test_a_model_with_a_wrong_shape_is_refused(tmp_path, part):
     (tmp_path / "model").write_bytes(stored._replace(arrays=arrays).to_bytes())
     with pytest.raises(InputError, match="damaged"):
         find_genes("ACGT" * 100, model=tmp_path / "model")
+
+
+@pytest.mark.parametrize("bases", ["ACGT" * 1000, "ACGT" + "N" * 200_000], ids=["short", "gaps"])
+def test_training_on_too_little_is_refused(tmp_path, bases):
+    with pytest.raises(InputError, match="at least 100,000 bases"):
+        train(bases, tmp_path / "model")
