@@ -58,7 +58,8 @@ def test_the_posteriors_of_a_segmentation_sum_to_one(dna):
     assert total == pytest.approx(1, abs=0.011)
 
 
-def test_stored_models_make_the_same_calls(dna, tmp_path):
+def test_stored_models_make_the_same_calls(bacterial_dna, tmp_path):
+    dna = bacterial_dna[:120_000]
     genes = library.find_genes(dna)
     genes.save_model(tmp_path / "saved.npz")
     assert library.train(dna, tmp_path / "trained.npz")

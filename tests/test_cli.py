@@ -161,7 +161,8 @@ def test_no_output_replaces_an_input(hmmgene, genome, tmp_path):
     assert mask.read_text() == "a\t0\t5\n"
 
 
-def test_bad_model_files(hmmgene, genome, tmp_path):
+def test_bad_model_files(hmmgene, bacterial_dna, write_fasta, tmp_path):
+    genome = write_fasta("genome.fa", {"a": bacterial_dna[:120_000]})
     status, out, _ = hmmgene("train", genome, "-o", model := tmp_path / "m.npz")
     assert status == 0 and json.loads(out)
     assert hmmgene("genes", genome, "-o", tmp_path / "out", "--model", model).status == 0
