@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene import lanes
-from hmmgene._jit import kernel
+from hmmgene._jit import reducing_kernel
 
 Weights = NDArray[np.float32]
 
@@ -47,7 +47,7 @@ class Perceptron(NamedTuple):
         return Perceptron(padded.T @ units, slopes @ active, slopes @ padded), units
 
 
-@kernel
+@reducing_kernel
 def _apply(
     inputs: Weights, hidden: Weights, output: Weights, linear: Weights, outputs: Weights
 ) -> None:

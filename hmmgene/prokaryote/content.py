@@ -139,6 +139,8 @@ def _sum_frames(
                 position = end - 9  # the last pair before the stop codon
                 coding = intergenic = lanes.load(priors, pieces[index] * blocks + block)
             start = starts[index]
+            if lanes.largest(lanes.load(priors, pieces[index] * blocks + block)) == -np.inf:
+                continue
             while position >= start:
                 row = 2 * (block * rows + _pair(codons, position))
                 coding += lanes.load(table, row)

@@ -21,7 +21,7 @@ from hmmgene.prokaryote.statistics import ARCHAEAL, Statistics, summed, updated
 
 # The bases that each round reads. Early rounds only need to point the way.
 GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000, 8_000_000)
-METAGENOME_ROUNDS = (2_000_000, 6_000_000)
+METAGENOME_ROUNDS = (1_000_000, 4_000_000)
 
 _BASES_FOR_CODE = 150_000
 _STILL_POSSIBLE = 1e-4  # a frame less likely than this is left out of later rounds

@@ -30,7 +30,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
     length = genes.end - genes.start
     read = np.minimum(length, 3 * LONGEST_READ)
     log_odds = np.log((totals + 1e-9) / (1 + 1e-9 - np.minimum(totals, 1)))
-    typical = doubts._replace(priors=np.where(priors < 0, np.float32(-1e4), priors))
+    typical = doubts._replace(priors=np.where(priors < 0, np.float32(-np.inf), priors))
 
     def rate(start: Indices, under: Doubts = doubts) -> Table:
         return 15 * under.content(genes, start, start + read) / read

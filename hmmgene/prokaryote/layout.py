@@ -16,7 +16,7 @@ from hmmgene._jit import inline, kernel
 from hmmgene.dna import UNKNOWN, Bases, Contigs
 from hmmgene.genetic_codes import UNKNOWN_CODON
 
-PADDING = 48
+PADDING = 72
 SHORTEST_GAP = 10  # unknown bases in a row; fewer only turn residues into X
 CIRCULAR_FLANK = 120_000  # the longest gene that may cross the point where a circle is opened
 _BARRIER = UNKNOWN + 1  # ends a piece, however short the run

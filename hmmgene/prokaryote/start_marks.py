@@ -36,17 +36,17 @@ _TRIPLETS = (
 
 def start_marks(layout: Layout, starts: Indices, code: GeneticCode) -> Table:
     """A row for each mark, and a column for each start."""
-    table = _tallies(code)
-    tallies = np.empty((len(starts), table.shape[-1]), np.float32)
-    _tally(layout.codons, starts, table, tallies)
+    table, used = _tallies(code)
+    tallies = np.zeros((len(starts), table.shape[-1]), np.float32)
+    _tally(layout.codons, starts, table, used, tallies)
     stems = np.empty((len(starts), 3), np.float32)
     _count_stems(layout.bases, starts, stems)
     return np.vstack([tallies.T, np.log(stems.T + 1) - 1.5])
 
 
 @functools.cache
-def _tallies(code: GeneticCode) -> Table:
-    """What each triplet at each offset adds to each count."""
+def _tallies(code: GeneticCode) -> tuple[Table, Indices]:
+    """What each triplet at each offset adds to each count, and the offsets and vectors in use."""
     table = np.zeros((_BEFORE + _AFTER, SYMBOLS, len(_RESIDUES) + len(_TRIPLETS)), np.float32)
     for column, (letters, first, last) in enumerate(_RESIDUES):
         members = [residue in letters for residue in code.residues]
@@ -55,21 +55,22 @@ def _tallies(code: GeneticCode) -> Table:
         )
     for column, (triplet, offsets) in enumerate(_TRIPLETS, len(_RESIDUES)):
         table[np.add(offsets, _BEFORE), CODONS.index(triplet), column] = 1
-    return table
+    used = table.reshape(len(table), SYMBOLS, -1, lanes.WIDTH).any((1, 3))
+    return table, np.ascontiguousarray(np.argwhere(used))
 
 
 @kernel
-def _tally(codons: NDArray[np.uint8], starts: Indices, table: Table, tallies: Table) -> None:
+def _tally(
+    codons: NDArray[np.uint8], starts: Indices, table: Table, used: Indices, tallies: Table
+) -> None:
     vectors = table.shape[-1] // lanes.WIDTH
     for index in range(len(starts)):
-        for vector in range(vectors):
-            total = lanes.spread(0.0)
-            for offset in range(_BEFORE + _AFTER):
-                triplet = int(
-                    codons[np.uint64(min(starts[index] - _BEFORE + offset, len(codons) - 1))]
-                )
-                total += lanes.load(table, (offset * SYMBOLS + triplet) * vectors + vector)
-            lanes.store(tallies, index * vectors + vector, total)
+        for row in range(len(used)):
+            offset, vector = used[row, 0], used[row, 1]
+            triplet = int(codons[np.uint64(starts[index] - _BEFORE + offset)])
+            gain = lanes.load(table, (offset * SYMBOLS + triplet) * vectors + vector)
+            at = index * vectors + vector
+            lanes.store(tallies, at, lanes.load(tallies, at) + gain)
 
 
 @inline
