@@ -1,26 +1,26 @@
 """The prokaryote and metagenome modes: choose or fit a model, then call genes with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from hmmgene.dna import Contigs
-from hmmgene.features import Annotation, Gene
-from hmmgene.io.intervals import merge_intervals, read_bed, require_shared_contigs
+from hmmgene.features import Annotation, Gene, Track
+from hmmgene.io.masks import read_mask
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.parallel import ordered_map
+from hmmgene.pieces import Mask
 from hmmgene.prokaryote import codes, fitting
 from hmmgene.prokaryote.calls import call_genes
 from hmmgene.prokaryote.doubts import Doubts
-from hmmgene.prokaryote.layout import Mask, lay_out
+from hmmgene.prokaryote.layout import lay_out
 from hmmgene.prokaryote.model import Model, starting_model
 from hmmgene.prokaryote.orfs import GeneRules
 from hmmgene.prokaryote.rescoring import rescored
 from hmmgene.prokaryote.sampling import GENOME_WINDOW, METAGENOME_WINDOW, in_parts, sample_windows
-from hmmgene.prokaryote.tracks import Spans, coding_spans, coding_tracks
+from hmmgene.prokaryote.tracks import coding_tracks, joined
 
 LEAST_TO_LEARN_FROM = 100_000
 
@@ -40,13 +40,11 @@ class GeneFinder:
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
         parts = in_parts(contigs)
         work = partial(self._annotate_part, tracks=tracks)
-        genes, spans = zip(*ordered_map(work, parts, min(threads, len(parts))), strict=True)
-        every_gene = [gene for part in genes for gene in part]
-        return Annotation(
-            contigs, every_gene, coding_tracks(contigs, parts, spans) if tracks else {}
-        )
+        results = list(ordered_map(work, parts, min(threads, len(parts))))
+        genes = [gene for part, _ in results for gene in part]
+        return Annotation(contigs, genes, joined(parts, [part for _, part in results]))
 
-    def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], Spans | None]:
+    def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], dict[str, Track]]:
         layout = lay_out(contigs, self.options.circular, self.mask)
         model, rules = self.model, gene_rules(self.options)
         priors = model.class_priors(layout)
@@ -55,7 +53,7 @@ class GeneFinder:
             doubts = Doubts.of(layout, parsed, model.scorer(code), priors)
             readings.append(codes.Reading(code, pieces, rescored(doubts, model.networks)))
         genes = call_genes(contigs, layout, readings, self.options)
-        return genes, coding_spans(contigs, layout, readings) if tracks else None
+        return genes, coding_tracks(contigs, layout, readings) if tracks else {}
 
     def model_bytes(self) -> bytes:
         model = replace(self.model, only_code=self.code)
@@ -72,19 +70,6 @@ def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> GeneFin
 
 def gene_rules(options: GeneOptions) -> GeneRules:
     return GeneRules(options.start_codons, options.min_length, options.closed_ends)
-
-
-def read_mask(path: Path | None, samples: Sequence[Sequences]) -> Mask | None:
-    if path is None:
-        return None
-    mask = {name: merge_intervals(spans) for name, spans in read_bed(path).items()}
-    names: list[str] = []
-    for batch in (batch for sample in samples for batch in sample.batches()):
-        names = batch.names
-        if not mask or not mask.keys().isdisjoint(names):
-            return mask
-    require_shared_contigs(path, mask, samples[0].name, names)
-    return mask
 
 
 def fit(

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from hmmgene.dna import Bases, Contigs
-from hmmgene.prokaryote.layout import Mask, split
+from hmmgene.pieces import Mask, split
 
 GENOME_WINDOW, METAGENOME_WINDOW = 50_000, 10_000
 

@@ -13,10 +13,11 @@ from hmmgene.features import Trained
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.annotated_bases import transcripts_by_contig, with_stop_codon
 from hmmgene.io.annotations import CodingTranscript, read_annotation
+from hmmgene.io.masks import read_mask
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.prokaryote import fitting
-from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit, gene_rules, read_mask
+from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit, gene_rules
 from hmmgene.prokaryote.layout import Layout, lay_out
 from hmmgene.prokaryote.model import Model, starting_model
 from hmmgene.prokaryote.orfs import Candidates, find_candidates

@@ -175,3 +175,14 @@ def test_awkward_sequences_give_valid_probabilities(records, unit, mode, length)
     genes = find_genes(records(odd="ACGT" + (unit * length)[:length]), mode=mode, tracks=True)
     assert all(0.5 < gene.probability <= 1 and 0 < gene.start_probability <= 1 for gene in genes)
     assert 0 <= genes.posterior(track="coding.forward").min() <= 1
+
+
+def test_tracks_of_a_later_contig_are_in_place(bacterial_dna, records, tmp_path):
+    last = bacterial_dna[:20_000]
+    alone = find_genes(last, tracks=True)
+    alone.save_model(tmp_path / "model")
+    both = find_genes(
+        records(first=bacterial_dna, last=last), model=tmp_path / "model", tracks=True
+    )
+    for track in "coding.forward", "coding.reverse":
+        assert np.array_equal(both.posterior("last", track), alone.posterior(track=track))

@@ -6,8 +6,9 @@ from Bio.Seq import Seq
 
 from hmmgene.dna import Contigs, decode, encode
 from hmmgene.genetic_codes import genetic_code
+from hmmgene.pieces import split
 from hmmgene.prokaryote import content, parsing
-from hmmgene.prokaryote.layout import lay_out, split
+from hmmgene.prokaryote.layout import lay_out
 from hmmgene.prokaryote.model import starting_model
 from hmmgene.prokaryote.orfs import GeneRules, find_candidates
 from hmmgene.prokaryote.sampling import sample_windows
