@@ -5,15 +5,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from hmmgene import dna
 from hmmgene.dna import Contigs
+from hmmgene.eukaryote.calibration import calibrated, exon_terms, gene_terms
 from hmmgene.eukaryote.candidates import LEAST_POSTERIOR, SECOND_REACH, Exons, FirstPass
 from hmmgene.eukaryote.chunks import Chunk, chunks, gap_free_pieces
-from hmmgene.eukaryote.decoding import Decoded, calibrated, decode, exon_posteriors, rescored
+from hmmgene.eukaryote.decoding import Call, decode, exon_posteriors, rescored
 from hmmgene.eukaryote.grammar import GeneGrammar
 from hmmgene.eukaryote.hints import Hints, Introns, hint_rows, place_hints, read_hints
 from hmmgene.eukaryote.model import Model, load_model
@@ -25,6 +27,7 @@ from hmmgene.options import GeneOptions
 from hmmgene.parallel import ordered_map
 
 _LONG_PIECE = 8_000_000  # beyond this, chunks drop their hopeless exons early, to save memory
+_SHORTEST_PARTIAL = 30
 _TRACKS = {"coding.forward": False, "coding.reverse": True}
 
 
@@ -87,7 +90,7 @@ class GeneFinder:
             seen = replace(contigs, lower_case=None)
         pieces, introns = gap_free_pieces(contigs, self._mask), place_hints(self._hints, contigs)
         if not len(pieces):
-            nothing = Track(*np.zeros((2, 0), np.int64), np.zeros(0, np.float32))
+            nothing = Track(pieces[:, 0], pieces[:, 1], np.zeros(0, np.float32))
             return Annotation(contigs, [], dict.fromkeys(_TRACKS if tracks else (), nothing))
         scan = functools.partial(self._scan, seen, pieces, introns)
         exons = stack(list(ordered_map(scan, chunks(pieces), threads)))
@@ -98,7 +101,7 @@ class GeneFinder:
             for name, reverse in _TRACKS.items()
             if tracks
         }
-        return Annotation(contigs, list(self._transcripts(contigs, exons, result)), coding)
+        return Annotation(contigs, list(self._transcripts(contigs, exons, result.calls)), coding)
 
     def _scan(self, contigs: Contigs, pieces: Indices, introns: Introns, chunk: Chunk) -> Exons:
         strands = chunk.strands(contigs)
@@ -111,25 +114,26 @@ class GeneFinder:
             exons = take(exons, likely | ~is_long[exons.piece] | hinted[spans].any(1))
         return chunk.own_exons(strands, exons)
 
-    def _transcripts(self, contigs: Contigs, exons: Exons, result: Decoded) -> Iterator[Transcript]:
+    def _transcripts(
+        self, contigs: Contigs, exons: Exons, calls: list[Call]
+    ) -> Iterator[Transcript]:
         numbers: Counter[str] = Counter()
-        exon_curve, gene_curve = self._model.calibration
-        probability = calibrated(result.probability, exon_curve)
-        whole = calibrated(np.array([call.probability for call in result.calls]), gene_curve)
-        for call, chance in zip(result.calls, whole.tolist(), strict=True):
+        exon_weights, gene_weights = self._model.calibration
+        exon_chances = iter(calibrated(exon_terms(calls), exon_weights).tolist())
+        gene_chances = calibrated(gene_terms(calls), gene_weights).tolist()
+        for call, chance in zip(calls, gene_chances, strict=True):
             start, end, reverse, phase = (column[call.exons].tolist() for column in exons[:4])
+            chances = list(islice(exon_chances, len(start)))
             bases = np.concatenate([contigs.bases[span] for span in map(slice, start, end)])
             bases = dna.reverse_complement(bases)[phase[-1] :] if reverse[0] else bases[phase[0] :]
             bases = bases[: len(bases) // 3 * 3]
             is_partial = call.partial_left or call.partial_right
-            if len(bases) < (
-                min(self._options.min_length, 30) if is_partial else self._options.min_length
-            ):
+            if len(bases) < (_SHORTEST_PARTIAL if is_partial else self._options.min_length):
                 continue
-            contig = int(np.searchsorted(contigs.offsets, start[0], side="right")) - 1
+            contig = int(contigs.offsets.searchsorted(start[0], side="right")) - 1
             name, offset = contigs.names[contig], int(contigs.offsets[contig])
             numbers[name] += 1
-            protein, chances = self._code.translate(bases), probability[call.exons].tolist()
+            protein = self._code.translate(bases)
             yield Transcript(
                 f"{name}_{numbers[name]}",
                 name,

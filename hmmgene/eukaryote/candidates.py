@@ -15,8 +15,8 @@ from hmmgene.eukaryote.model import Tables
 from hmmgene.eukaryote.signals import ACCEPTOR, DONOR
 from hmmgene.eukaryote.strands import Flags, Indices, Scores, Strands, ranges, take
 
-FIRST_REACH, SECOND_REACH = 250, 6000
-LEAST_POSTERIOR = 5e-5
+FIRST_REACH, SECOND_REACH = 150, 6000
+LEAST_POSTERIOR = 2e-4
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
 _HINT_BONUS = 4.0  # keeps hinted sites alive until the second pass can pair them
 
@@ -48,6 +48,7 @@ class Candidates(NamedTuple):
     three: Indices
     posterior: Scores
     exons: Exons
+    gc_class: Indices  # of each end
     log_odds: float  # of the sequence with genes against that without
 
 
@@ -97,8 +98,11 @@ class FirstPass:
             score[types == kind] += exon_scores(self.tables, kind, np.diff(spans)[types == kind, 0])
         exons = exons_between(strands, self.code, spans, signals, ends.frame[pairs[:, 0]], score)
         end_posterior, total = result.probability[places[used]], float(result.log_totals.sum())
+        gc_class = np.searchsorted(self.tables.gc_bounds, strands.gc[ends.position], side="right")
         five, three = np.ascontiguousarray(pairs.T)
-        return Candidates(sums, ends, end_posterior, five, three, posterior[kept], exons, total)
+        return Candidates(
+            sums, ends, end_posterior, five, three, posterior[kept], exons, gc_class, total
+        )
 
     def _rows(self, strands: Strands, ends: Ends, score: Scores) -> Rows:
         at, is_left, outer = outer_kinds(strands, self.code, *ends[:3])

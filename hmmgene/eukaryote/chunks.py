@@ -18,7 +18,7 @@ from hmmgene.eukaryote.signals import ACCEPTOR, DONOR
 from hmmgene.eukaryote.strands import PADDING, Indices, Strands, Window, both_strands, ranges, take
 from hmmgene.prokaryote.layout import split
 
-CORE, MARGIN = 400_000, 24_000
+CORE, MARGIN = 400_000, 16_000
 
 
 def gap_free_pieces(contigs: Contigs, mask: Mapping[str, Indices] | None) -> Indices:

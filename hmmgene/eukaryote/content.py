@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene import lanes
 from hmmgene._jit import kernel
 from hmmgene.dna import A, C, G, T
 from hmmgene.eukaryote.strands import HEXAMERS, UNKNOWN_WORD, Indices, Scores, Strands
@@ -72,16 +73,19 @@ def estimate_content(counts: Scores, shared_coding: Scores) -> tuple[Scores, NDA
     local = np.tensordot(0.3 ** np.abs(steps - steps[:, None]), counts, 1)
     table = np.zeros((GC_CLASSES, COLUMNS, HEXAMERS))
     table[:, :3] = log_chances(smoothed(local[:, :3], coding, 1000))
-    table[:, :3] -= log_chances(smoothed(local[:, BACKGROUND], background, 1000))[:, None]
+    backgrounds = smoothed(local[:, BACKGROUND], background, 1000)
+    table[:, :3] -= log_chances(backgrounds)[:, None]
     regions = smoothed(pooled[INTRON:BACKGROUND], background, 600)
     table[:, INTRON:BACKGROUND] = log_chances(regions) - log_chances(background)
     last = [np.arange(HEXAMERS) >> shift & 3 for shift in range(0, 12, 2)]
-    table[:, GC] = np.isin(last[0], [C, G]) - 0.5
+    table[:, GC] = np.isin(last[0], [C, G])
     table[:, CPG] = (last[1] == C) & (last[0] == G)
     table[:, T_SKEW] = 1.0 * (last[0] == T) - (last[0] == A)
     table[:, G_SKEW] = 1.0 * (last[0] == G) - (last[0] == C)
     table[:, RUN] = (last[0] == last[1]) & (last[1] == last[2]) & (last[2] == last[3])
     table[:, PERIOD] = (last[0] == last[3]) & (last[1] == last[4]) & (last[2] == last[5])
+    # As departures from the usual, they mean the same in every species.
+    table[:, GC:] -= table[:, GC:] @ backgrounds[:, :, None]
     table = np.pad(np.clip(table, -5, 5), [(0, 0), (0, 0), (0, 1)])  # the unknown word scores 0
     return coding, np.ascontiguousarray(np.rint(table * UNIT).astype(np.int16).swapaxes(1, 2))
 
@@ -89,26 +93,27 @@ def estimate_content(counts: Scores, shared_coding: Scores) -> tuple[Scores, NDA
 def prefix_sums(strands: Strands, content: NDArray[np.int16], gc_bounds: Indices) -> Sums:
     """Column f sums the frame whose codons begin at positions that leave f when divided by 3."""
     sums = np.empty((strands.size + 1, COLUMNS), np.int32)
-    _accumulate(strands, gc_classes(gc_bounds), content.reshape(-1, COLUMNS), sums)
+    sums[0] = 0
+    _accumulate(strands, gc_classes(gc_bounds), content.reshape(-1, COLUMNS).astype(np.int32), sums)
     return sums
 
 
 @kernel
-def _accumulate(
-    strands: Strands, classes: NDArray[np.uint8], content: NDArray[np.int16], sums: Sums
-) -> None:
-    for column in range(COLUMNS):
-        sums[0, column] = 0
-    first, second, third = 0, 2, 1
+def _accumulate(strands: Strands, classes: NDArray[np.uint8], content: Sums, sums: Sums) -> None:
+    low, high = lanes.load(sums, 0), lanes.load(sums, 1)
+    first = second = third = repeats = 0
+    columns = 0, 2, 1
     for at in range(len(strands.words)):
         word = strands.words[at]
         hexamer = HEXAMERS if word == UNKNOWN_WORD else word % HEXAMERS
-        row = np.uint64(classes[strands.gc[at]] * (HEXAMERS + 1) + hexamer)
-        after = np.uint64(at + 1)
-        sums[after, 0] = sums[at, 0] + content[row, first]
-        sums[after, 1] = sums[at, 1] + content[row, second]
-        sums[after, 2] = sums[at, 2] + content[row, third]
-        for column in range(3, COLUMNS):
-            sums[after, column] = sums[at, column] + content[row, column]
-        sums[after, REPEAT] += UNIT * strands.repeats[at]
-        first, second, third = third, first, second
+        row, after = classes[strands.gc[at]] * (HEXAMERS + 1) + hexamer, at + 1
+        low, high = low + lanes.load(content, 2 * row), high + lanes.load(content, 2 * row + 1)
+        lanes.store(sums, 2 * after, low)
+        lanes.store(sums, 2 * after + 1, high)
+        first += content[row, columns[0]]
+        second += content[row, columns[1]]
+        third += content[row, columns[2]]
+        repeats += UNIT * strands.repeats[at]
+        sums[after, 0], sums[after, 1], sums[after, 2] = first, second, third
+        sums[after, REPEAT] = repeats
+        columns = columns[2], columns[0], columns[1]

@@ -1,6 +1,5 @@
 """The second pass: exact posteriors over the candidate exons, and the genes that they support."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,14 @@ from hmmgene.eukaryote.model import Networks
 from hmmgene.eukaryote.strands import Indices, Scores, Strands, stack
 
 LEAST_CONFIDENCE = 0.4  # the mean posterior that a gene's exons need
+# Of the likely parses, one with more right exons is worth more than the single best.
+_REWARD, _BREAK_EVEN = 4.0, 0.1
 _OUTER_KINDS = 2  # kinds below this end a gene
 
 
 class Call(NamedTuple):
     exons: Indices  # from left to right
+    chances: Scores  # that some exon has each one's ends, in whichever frame
     probability: float
     partial_left: bool
     partial_right: bool
@@ -27,7 +29,6 @@ class Call(NamedTuple):
 class Decoded(NamedTuple):
     calls: list[Call]
     posterior: Scores  # of each candidate
-    probability: Scores  # that some exon has a candidate's ends, in whichever frame
 
 
 def rescored(strands: Strands, found: Candidates, networks: Networks | None) -> Exons:
@@ -40,10 +41,6 @@ def rescored(strands: Strands, found: Candidates, networks: Networks | None) -> 
     seen = evidence.exon_evidence(strands, found)
     change = networks.exons(evidence.with_end_scores(seen, ends[found.five], ends[found.three]))
     return found.exons._replace(score=found.exons.score + change)
-
-
-def calibrated(probability: Scores, curve: Sequence[float]) -> Scores:
-    return 0.5 + 0.5 * np.tanh((curve[0] * evidence.log_odds(probability) + curve[1]) / 2)
 
 
 def exon_posteriors(exons: Exons, bounds: Indices, grammar: Grammar) -> Scores:
@@ -63,10 +60,12 @@ def decode(
     probability = np.minimum(np.bincount(same, posterior)[same], 1)
     exon_at = np.full(len(sites.score), -1)
     exon_at[places] = np.arange(len(places))
-    path = exon_at[segment.viterbi(sites, grammar, threads).sites]
+    favoured = sites.score.copy()
+    favoured[places] += _REWARD * (posterior - _BREAK_EVEN)
+    path = exon_at[segment.viterbi(sites._replace(score=favoured), grammar, threads).sites]
     path = path[path >= 0]
     if not len(path):
-        return Decoded([], posterior, probability)
+        return Decoded([], posterior)
     steps = _step_probabilities(result, places[path], exon_at)
     begins = (exons.closes[path] < _OUTER_KINDS) | (np.diff(exons.piece[path], prepend=-1) > 0)
     firsts = np.flatnonzero(begins)
@@ -76,6 +75,7 @@ def decode(
     calls = [
         Call(
             path[first : last + 1],
+            probability[path[first : last + 1]],
             min(float(chain), 1.0),
             bool(exons.closes[path[first]] >= _OUTER_KINDS),
             bool(exons.opens[path[last]] >= _OUTER_KINDS),
@@ -83,7 +83,7 @@ def decode(
         for first, last, chain, mean in zip(firsts, lasts, chains, confidence, strict=True)
         if mean >= LEAST_CONFIDENCE
     ]
-    return Decoded(calls, posterior, probability)
+    return Decoded(calls, posterior)
 
 
 def _step_probabilities(result: segment.Posterior, path: Indices, exon_at: Indices) -> Scores:

@@ -21,7 +21,7 @@ from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
 _REQUIRED = 60.0  # a bonus that no path can afford to miss
 _BATCH = 256
 _MOST_NEGATIVES = 60_000
-P = dict(ee=6, er=4e-3, ed=0.5, ew=1, ce=6, cr=6e-3, cd=0.3, cw=1, drop=0.15)
+_END_EPOCHS, _PATH_EPOCHS, _DECAY, _DROPOUT = 8, 6, 0.35, 0.15
 
 
 @dataclass
@@ -134,17 +134,18 @@ def fit_end_network(lessons: Sequence[Lesson], signal: int, seed: int) -> Percep
     inputs = np.concatenate([lesson.end_evidence[row] for lesson, row in pairs])
     real = np.concatenate([lesson.end_is_real[row] for lesson, row in pairs]).astype(np.float32)
     scaling = _Scaling(inputs)
-    inputs, network = scaling(inputs), Perceptron.random(inputs.shape[1], P["ew"] * BLOCK, rng)
+    inputs, network = scaling(inputs), Perceptron.random(inputs.shape[1], BLOCK, rng)
     network.linear[-1] = np.log((real.sum() + 1) / (len(real) - real.sum() + 1))
-    steps = P["ee"] * len(real) // _BATCH
-    optimiser = Adam(network, steps, P["er"], P["ed"])
+    steps = _END_EPOCHS * len(real) // _BATCH
+    optimiser = Adam(network, steps, 0.004, _DECAY)
     # Dropout; a few masks that slide over the batches do as well as fresh ones.
-    masks = (rng.random((2 * _BATCH, inputs.shape[1])) > P["drop"]) / np.float32(1 - P["drop"])
+    kept = rng.random((2 * _BATCH, inputs.shape[1])) > _DROPOUT
+    masks = (kept / (1 - _DROPOUT)).astype(np.float32)
     for _ in range(steps):
         batch, first = rng.integers(len(real), size=_BATCH), rng.integers(_BATCH)
         seen = inputs[batch] * masks[first : first + _BATCH]
         errors = 0.5 + 0.5 * np.tanh(network(seen) / 2) - real[batch]
-        optimiser.step(network.gradients(seen, errors)[0])
+        optimiser.step(network.gradients(seen, errors.astype(np.float32))[0])
     return scaling.absorbed(network)
 
 
@@ -162,11 +163,11 @@ def fit_whole_model(
     """The exon network and the length weights that make the annotated paths most probable."""
     rng = np.random.default_rng(seed)
     scaling = _Scaling(np.concatenate([lesson.exon_evidence[::4] for lesson in lessons]))
-    network = Perceptron.random(lessons[0].exon_evidence.shape[1], P["cw"] * BLOCK, rng)
+    network = Perceptron.random(lessons[0].exon_evidence.shape[1], BLOCK, rng)
     length_weights = np.zeros(LENGTH_WEIGHTS_SHAPE)
-    order = np.concatenate([rng.permutation(len(lessons)) for _ in range(P["ce"])])
+    order = np.concatenate([rng.permutation(len(lessons)) for _ in range(_PATH_EPOCHS)])
     optimisers = (
-        Adam(network, len(order), P["cr"] * 3, P["cd"]),
+        Adam(network, len(order), 0.018, _DECAY),
         Adam([length_weights], len(order), 0.03, 0.1),
     )
     for lesson in (lessons[index] for index in order):

@@ -9,14 +9,17 @@ from hmmgene._jit import inline, kernel
 from hmmgene.eukaryote.content import REPEAT, UNIT, Sums
 from hmmgene.eukaryote.grammar import SHORTEST_EXON, junctions
 from hmmgene.eukaryote.model import Tables
-from hmmgene.eukaryote.signals import ACCEPTOR, DONOR, START, STOP, find_signals, word_odds
+from hmmgene.eukaryote.signals import ACCEPTOR, DONOR, STOP, find_signals, word_odds
 from hmmgene.eukaryote.strands import Flags, Indices, Scores, Strands
 from hmmgene.genetic_codes import genetic_code
 
 CODING_WEIGHT = 0.5  # neighbouring hexamers are far from independent
-REPEAT_PENALTY = 0.03  # for each soft-masked coding base
+REPEAT_PENALTY = 0.02  # for each soft-masked coding base
 MOST_ENDS = 400  # in one open reading frame, because their pairs cost time
-_WEAKEST_EXON = 3.5  # both signals and the content, before the cost of its length
+_WEAKEST_EXON = 5.0  # both signals and the content, before the cost of its length
+# Added in place of a test, because the processor cannot guess which signal comes next.
+_ONLY_OPENING = np.array([0, 0, -np.inf, -np.inf])
+_ONLY_CLOSING = _ONLY_OPENING[::-1].copy()
 
 
 class Ends(NamedTuple):
@@ -41,37 +44,56 @@ def find_ends(
         strands, is_stop, tables.signal_odds, *branch, hinted, positions, signals, scores
     )
     found = positions[:count], signals[:count], scores[:count]
-    chosen, values = np.empty((3 * count, 4), np.int64), np.empty(3 * count)
-    count = _select(strands, sums, *found, np.empty(count), np.empty(count), chosen, values)
-    index, frame, orf_start, orf_end = np.ascontiguousarray(chosen[:count].T)
+    values, chosen = np.empty((3, count)), np.empty((4, 3 * count), np.int64)
+    _score_frames(strands.ends, sums, *found, values)
+    count = _select(strands, *found, values, np.empty(count), chosen)
+    index, frame, orf_start, orf_end = chosen[:, :count]
     position, signal = positions[index], signals[index]
     phase_scores = np.log(3 * tables.phases)[(position - frame) % 3] * (signal == DONOR)
-    total = values[:count] + phase_scores
+    total = values[frame, index] + phase_scores
     return Ends(position, signal, frame, scores[index], total, orf_start, orf_end)
 
 
-@inline
-def _content(sums: Sums, at: int, origin: int, frame: int) -> float:
-    coding = np.int32(sums[at, frame] - sums[origin, frame])
-    repeats = np.int32(sums[at, REPEAT] - sums[origin, REPEAT])
-    return (CODING_WEIGHT * coding - REPEAT_PENALTY * repeats) / UNIT
+@kernel
+def _score_frames(
+    window_ends: Indices,
+    sums: Sums,
+    positions: Indices,
+    signals: Indices,
+    scores: Scores,
+    values: Scores,
+) -> None:
+    """Each signal's score with the content before it, in each frame; -inf where it cannot be."""
+    window, origin = 0, 0
+    for index in range(len(positions)):
+        at, signal = positions[index], signals[index]
+        if at > window_ends[window]:
+            window, origin = window + 1, window_ends[window]
+        sign = -1 if signal <= ACCEPTOR else 1
+        inner = at - 3 * sign  # the signals' own windows cover the three bases at each end
+        penalty = REPEAT_PENALTY * np.int32(sums[inner, REPEAT] - sums[origin, REPEAT])
+        for frame in range(3):
+            content = CODING_WEIGHT * np.int32(sums[inner, frame] - sums[origin, frame]) - penalty
+            fits = (signal == ACCEPTOR) | (signal == DONOR) | (at % 3 == frame)
+            values[frame, index] = scores[index] + sign * content / UNIT if fits else -np.inf
+        if signal == STOP and positions[index - 1] == at and signals[index - 1] == DONOR:
+            values[at % 3, index - 1] = -np.inf  # that exon would end in a whole stop codon
 
 
 @inline
 def _best_totals(signals: Indices, values: Scores, first: int, last: int, totals: Scores) -> None:
     """The score of the best exon that each signal of one open reading frame could bound."""
     best = -np.inf
-    for index in range(first, last + 1):
-        if signals[index] <= ACCEPTOR:
-            best = max(best, values[index])
-        else:
-            totals[index] = values[index] + best
+    for index in range(np.uint64(first), np.uint64(last + 1)):
+        best = max(best, values[index] + _ONLY_OPENING[np.uint64(signals[index])])
+        totals[index] = best
     best = -np.inf
-    for index in range(last, first - 1, -1):
-        if signals[index] <= ACCEPTOR:
-            totals[index] = values[index] + best
-        else:
-            best = max(best, values[index])
+    for step in range(last - first + 1):
+        at = np.uint64(last - step)
+        signal = np.uint64(signals[at])
+        best = max(best, values[at] + _ONLY_CLOSING[signal])
+        opening, closing = best + _ONLY_OPENING[signal], totals[at] + _ONLY_CLOSING[signal]
+        totals[at] = values[at] + max(opening, closing)
 
 
 @inline
@@ -96,61 +118,40 @@ def _thin_out(signals: Indices, scores: Scores, first: int, last: int, totals: S
 @kernel
 def _select(
     strands: Strands,
-    sums: Sums,
     positions: Indices,
     signals: Indices,
     scores: Scores,
     values: Scores,
     totals: Scores,
     chosen: Indices,
-    chosen_values: Scores,
 ) -> int:
     count = 0
     for frame in range(3):
-        piece, first, low = 0, 0, strands.starts[0]
+        piece, first, low, in_frame = 0, 0, strands.starts[0], values[frame]
         for last in range(len(positions)):
             high = positions[last]
             if high > strands.ends[piece]:
                 piece += 1
                 first, low = last, strands.starts[piece]
-            stops = signals[last] == STOP and high % 3 == frame
-            if not stops and not (high == strands.ends[piece] and signals[last] == DONOR):
+            stops = signals[last] == STOP
+            runs_off = (high == strands.ends[piece]) & (signals[last] == DONOR)
+            if not (stops | runs_off) & (in_frame[last] > -np.inf):
                 continue
             while positions[first] < low and first < last:
                 first += 1
-            for index in range(first, last + 1):
-                at, signal = positions[index], signals[index]
-                values[index] = -np.inf
-                # The signals' own windows cover the three bases at each end.
-                if signal == ACCEPTOR or (signal == START and at % 3 == frame):
-                    if at + SHORTEST_EXON <= high:
-                        values[index] = scores[index] - _content(sums, at + 3, low, frame)
-                elif signal != START and at >= low + SHORTEST_EXON:
-                    if signal == DONOR:
-                        usable = not _completes_stop(positions, signals, index, frame)
-                    else:
-                        usable = index == last
-                    if usable:
-                        values[index] = scores[index] + _content(sums, at - 3, low, frame)
-            _best_totals(signals, values, first, last, totals)
+            _best_totals(signals, in_frame, first, last, totals)
             if last - first >= MOST_ENDS:
                 _thin_out(signals, scores, first, last, totals)
-            for index in range(first, last + 1):
+            for index in range(np.uint64(first), np.uint64(last + 1)):
+                at = positions[index]
                 if totals[index] > _WEAKEST_EXON:
-                    chosen[count, 0], chosen[count, 1] = index, frame
-                    chosen[count, 2], chosen[count, 3] = low, high
-                    chosen_values[count] = values[index]
-                    count += 1
+                    room = high - at if signals[index] <= ACCEPTOR else at - low
+                    chosen[0, count], chosen[1, count] = index, frame
+                    chosen[2, count], chosen[3, count] = low, high
+                    count += room >= SHORTEST_EXON
             if stops:
                 low = high - 2
     return count
-
-
-@inline
-def _completes_stop(positions: Indices, signals: Indices, donor: int, frame: int) -> bool:
-    """Whether an exon that ended at this donor would end in a whole stop codon."""
-    at, following = positions[donor], min(donor + 1, len(positions) - 1)
-    return positions[following] == at and signals[following] == STOP and at % 3 == frame
 
 
 def outer_kinds(

@@ -15,7 +15,7 @@ from hmmgene.neural import Perceptron, Weights
 
 _CONTEXT = np.array([-900, -350, -140, -60, -25, 0, 25, 60, 140, 350, 900])
 _LETTERS = np.array([np.arange(first, first + 20) for first in (-11, -16, -7, -10)])
-_NEIGHBOURHOOD = np.array([-20000, -4000, -800, -150, 0, 0, 150, 800, 4000, 20000])
+_NEIGHBOURHOOD = np.array([-15000, -4000, -800, -150, 0, 0, 150, 800, 4000, 15000])
 _SIZE_KNOTS = np.log([10, 25, 50, 90, 150, 250, 450, 900])
 
 
@@ -67,7 +67,7 @@ def end_evidence(strands: Strands, found: Candidates) -> Weights:
         np.eye(3)[(ends.position - ends.frame) % 3],
         np.log(ends.position - ends.orf_start + 10),
         np.log(ends.orf_end - ends.position + 10),
-        strands.gc[ends.position],
+        found.gc_class,
         *(letters == base for base in range(4)),
     ]
     return _spans(found.sums, edges, ends.frame, more)
@@ -99,7 +99,7 @@ def exon_evidence(strands: Strands, found: Candidates) -> Weights:
         np.minimum(found.exons.score, 60),
         log_odds(found.posterior),
         log_odds(found.end_posterior[pairs]),
-        strands.gc[spans[:, 0]],
+        found.gc_class[found.five],
         _coding_nearby(strands, spans, found.posterior),
     ]
     return _spans(found.sums, spans, frames, more)
@@ -114,7 +114,7 @@ def _coding_nearby(strands: Strands, spans: Indices, posterior: Scores) -> Score
     edges = np.repeat(spans, len(_NEIGHBOURHOOD) // 2, axis=1) + _NEIGHBOURHOOD
     edges = np.clip(edges, *_limits(strands, middles))
     same, opposite = (
-        np.diff(totals[np.searchsorted(middles[order], places)])
+        np.diff(totals[np.searchsorted(middles[order], places.T).T])
         for places in (edges, strands.size - edges)
     )
     return np.log1p(np.hstack([same, -opposite]) / 2048)

@@ -141,7 +141,7 @@ def _regions(example: Example, exons: KnownExons) -> Indices:
     size, taken = example.strands.size, np.concatenate([spans, example.unclear])
     rest = outside(np.concatenate([taken, size - taken[:, ::-1]]), size)
     middles = (donors + acceptors) // 2
-    regions = [
+    regions: list[tuple[Indices, Indices, Indices | int]] = [
         (spans[:, 0] + 3, spans[:, 1] - 3, (spans[:, 0] - frame) % 3),
         (donors + 6, acceptors - 6, content.INTRON),
         (donors + 6, np.minimum(donors + 100, middles), content.INTRON_HEAD),

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from hmmgene.eukaryote import discriminative
-from hmmgene.eukaryote.candidates import SECOND_REACH, FirstPass
-from hmmgene.eukaryote.decoding import Call, calibrated, decode
+from hmmgene.eukaryote.calibration import fit_calibration
+from hmmgene.eukaryote.candidates import SECOND_REACH, Exons, FirstPass
+from hmmgene.eukaryote.decoding import Call, decode
 from hmmgene.eukaryote.discriminative import Lesson, overlapping
-from hmmgene.eukaryote.evidence import log_odds
-from hmmgene.eukaryote.examples import Example, Prior, count, estimate, gc_bounds
+from hmmgene.eukaryote.examples import Example, count, estimate, gc_bounds, shared_prior
 from hmmgene.eukaryote.grammar import GeneGrammar
 from hmmgene.eukaryote.model import Model, Networks
-from hmmgene.eukaryote.strands import Scores
+from hmmgene.eukaryote.stored import borrowed_networks
 from hmmgene.neural import Perceptron
 from hmmgene.parallel import ordered_map
 
 FOLDS = 4
-FEWEST_FOR_NETWORKS = 80  # genes
+FEWEST_FOR_NETWORKS = 200  # genes; with fewer, those of other species do better
 
 
 class Outcomes:
@@ -25,35 +25,34 @@ class Outcomes:
 
     def __init__(self) -> None:
         self.genes = self.exons = 0
+        self.calls: list[Call] = []
+        self.sources: list[int] = []  # a number for each call's example
         self.gene_is_right: list[bool] = []
         self.exon_is_right: list[bool] = []
-        self.gene_probability: list[float] = []
-        self.exon_probability: list[float] = []
 
-    def add(self, example: Example, lesson: Lesson, calls: list[Call], probability: Scores) -> None:
+    def add(self, example: Example, exons: Exons, calls: list[Call]) -> None:
         chains = {
-            tuple((gene.reverse, *span) for span in isoform.tolist())
+            tuple((*span, gene.reverse) for span in isoform.tolist())
             for gene in example.genes
             for isoform in gene.isoforms
         }
-        real, exons = {exon for chain in chains for exon in chain}, lesson.exons
+        real = {exon for chain in chains for exon in chain}
         self.genes, self.exons = self.genes + len(example.genes), self.exons + len(real)
         unclear = overlapping(exons.start, exons.end, example.unclear)
+        source = len(self.calls)
         for call in calls:
-            chain = tuple(
-                zip(*(c[call.exons].tolist() for c in (exons.reverse, *exons[:2])), strict=True)
-            )
+            chain = tuple(zip(*(column[call.exons].tolist() for column in exons[:3]), strict=True))
             if real.isdisjoint(chain) and unclear[call.exons].any():
                 continue
+            self.calls.append(call)
+            self.sources.append(source)
             self.gene_is_right.append(chain in chains)
-            self.gene_probability.append(call.probability)
             self.exon_is_right += [exon in real for exon in chain]
-            self.exon_probability += probability[call.exons].tolist()
 
     def calibration(self) -> tuple[tuple[float, ...], ...]:
-        return (
-            _curve(self.exon_probability, self.exon_is_right),
-            _curve(self.gene_probability, self.gene_is_right),
+        sources = np.array(self.sources, np.int64)
+        return fit_calibration(
+            self.calls, np.array(self.exon_is_right), np.array(self.gene_is_right), sources
         )
 
     def accuracy(self) -> dict[str, float]:
@@ -68,24 +67,10 @@ class Outcomes:
         return report
 
 
-def _curve(chances: list[float], right: list[bool]) -> tuple[float, ...]:
-    """Logistic regression by Newton's method, drawn a little towards leaving things alone."""
-    probability = np.array(chances)
-    inputs = np.column_stack([log_odds(probability), np.ones(len(right))])
-    neutral = np.array([1.0, 0.0])
-    weights = neutral / 2
-    for _ in range(30):
-        stated = calibrated(probability, weights.tolist())
-        curvature = inputs.T * (stated * (1 - stated)) @ inputs + 5 * np.eye(2)
-        slope = inputs.T @ (stated - right) + 5 * (weights - neutral)
-        weights -= 0.5 * np.linalg.solve(curvature, slope)
-    return tuple(weights.round(4).tolist())
-
-
 def fit(
     examples: Sequence[Example],
     code: int,
-    prior: Prior,
+    others: Sequence[Model],
     threads: int,
     counted: Sequence[Example] = (),
 ) -> tuple[Model, dict[str, float]]:
@@ -96,6 +81,7 @@ def fit(
     folds = range(min(FOLDS, len(examples)))
     bounds, parts = gc_bounds(examples), [examples[fold :: len(folds)] for fold in folds]
     tallies = [count((counted or examples)[fold :: len(folds)], bounds) for fold in folds]
+    prior = shared_prior([model.tables for model in others])
     tables = estimate(tallies, bounds, prior)
     if len(folds) == 1:
         return Model(code, tables), {"genes": 0}
@@ -107,33 +93,36 @@ def fit(
     def without(fold: int) -> list[Lesson]:
         return [lesson for other in folds if other != fold for lesson in lessons[other]]
 
-    def fit_ends(fold: int) -> list[Perceptron]:
-        return [discriminative.fit_end_network(without(fold), signal, fold) for signal in range(4)]
+    def fit_ends(fold: int) -> tuple[Perceptron, ...]:
+        return tuple(discriminative.fit_end_network(without(fold), kind, fold) for kind in range(4))
 
-    def fit_exons(fold: int) -> tuple[Perceptron, Scores]:
-        return discriminative.fit_whole_model(without(fold), grammar, fold)
-
-    lessons = list(ordered_map(prepare, folds, threads))
-    grammar, outcomes = GeneGrammar(tables, code, SECOND_REACH), Outcomes()
-    members: list[tuple[Perceptron, Scores]] = []
-    if sum(len(example.genes) for example in examples) >= FEWEST_FOR_NETWORKS:
-        ends = list(ordered_map(fit_ends, folds, threads))
+    def add_end_scores(ends: Sequence[Sequence[Perceptron]]) -> None:
         for fold in folds:
             for lesson in lessons[fold]:
                 discriminative.add_end_scores(lesson, ends[fold])
+
+    def fit_exons(fold: int) -> Networks:
+        return Networks(ends[fold], *discriminative.fit_whole_model(without(fold), grammar, fold))
+
+    lessons = list(ordered_map(prepare, folds, threads))
+    grammar, outcomes = GeneGrammar(tables, code, SECOND_REACH), Outcomes()
+    members: list[Networks] = []
+    networks = None
+    if sum(len(example.genes) for example in examples) >= FEWEST_FOR_NETWORKS:
+        ends = list(ordered_map(fit_ends, folds, threads))
+        add_end_scores(ends)
         members = list(ordered_map(fit_exons, folds, threads))
+        networks = Networks.mean(members)
+    elif others:
+        networks = borrowed_networks(others)
+        members = [networks] * len(folds)
+        add_end_scores([networks.ends] * len(folds))
     for fold in folds:
-        links = grammar.over_exons(grammar.corrected(members[fold][1] if members else None))
+        links = grammar.over_exons(
+            grammar.corrected(members[fold].length_weights if members else None)
+        )
         for example, lesson in zip(parts[fold], lessons[fold], strict=True):
-            change = members[fold][0](lesson.exon_evidence) if members else 0
+            change = members[fold].exons(lesson.exon_evidence) if members else 0
             exons = lesson.exons._replace(score=lesson.exons.score + change)
-            calls, _, probability = decode(exons, lesson.bounds, links)
-            outcomes.add(example, lesson, calls, probability)
-    if not members:
-        return Model(code, tables, None, outcomes.calibration()), outcomes.accuracy()
-    networks = Networks(
-        tuple(map(Perceptron.mean, zip(*ends, strict=True))),
-        Perceptron.mean([network for network, _ in members]),
-        np.mean([weights for _, weights in members], axis=0),
-    )
+            outcomes.add(example, exons, decode(exons, lesson.bounds, links).calls)
     return Model(code, tables, networks, outcomes.calibration()), outcomes.accuracy()

@@ -35,7 +35,7 @@ class Junctions(NamedTuple):
 
     opens: Indices
     closes: Indices
-    allowed: list[tuple[int, int]]
+    allowed: list[list[int]]  # pairs of kinds
     kinds: int
 
 

@@ -15,7 +15,7 @@ _USUAL = np.log([900, 150, 250, 150, 150, 1000, 1000, 1000])
 
 def count_lengths(lengths: Indices) -> Scores:
     bins = np.rint(np.log(np.maximum(lengths, 1)) / STEP).astype(np.int64)
-    return np.bincount(np.minimum(bins, len(GRID) - 1), minlength=len(GRID)) * 1.0
+    return np.bincount(np.minimum(bins, len(GRID) - 1), minlength=len(GRID)).astype(float)
 
 
 def broad_lengths() -> Scores:

@@ -1,6 +1,6 @@
 """A trained eukaryote model, and its file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.errors import InputError
-from hmmgene.eukaryote.strands import Indices, Scores
+from hmmgene.eukaryote import lengths
+from hmmgene.eukaryote.content import COLUMNS, GC_CLASSES
+from hmmgene.eukaryote.signals import BRANCH_PLACES, WIDEST
+from hmmgene.eukaryote.strands import HEXAMERS, WORD_LENGTH, Indices, Scores
 from hmmgene.io.model_file import ModelFile, read_model
-from hmmgene.neural import Perceptron
+from hmmgene.neural import BLOCK, Perceptron
 
 KIND, VERSION = "eukaryote", 1
-UNCHECKED = ((0.6, 0.1), (0.6, 0.0))  # the usual calibration of models that had no known genes
+END_INPUTS, EXON_INPUTS = 247, 61
+# The usual calibration of models that had no known genes.
+UNCHECKED = (0.8, 0.5, 0.15, 0.0, 0.03, 0.2), (0.8, 0.5, 0.3, -0.4)
 
 
 class Tables(NamedTuple):
@@ -39,13 +44,19 @@ class Networks(NamedTuple):
     exons: Perceptron
     length_weights: Scores  # corrections to the scores of introns and of gaps between genes
 
+    @classmethod
+    def mean(cls, members: Sequence["Networks"]) -> "Networks":
+        ends, exons, length_weights = zip(*members, strict=True)
+        mean_ends = tuple(map(Perceptron.mean, zip(*ends, strict=True)))
+        return cls(mean_ends, Perceptron.mean(exons), np.mean(length_weights, axis=0))
+
 
 @dataclass(frozen=True)
 class Model:
     genetic_code: int
     tables: Tables
     networks: Networks | None = None
-    # Slope and intercept for the log-odds of an exon's posterior, then of a transcript's.
+    # Weights of the calibration's terms for exons, then for transcripts.
     calibration: tuple[tuple[float, ...], ...] = UNCHECKED
     origin: Mapping[str, Any] | None = None  # how it was made
 
@@ -63,18 +74,41 @@ class Model:
         return ModelFile(KIND, VERSION, header, arrays).to_bytes()
 
 
+_SHAPES = {
+    "gc_bounds": (GC_CLASSES - 1,),
+    "content": (GC_CLASSES, HEXAMERS + 1, COLUMNS),
+    "signal_odds": (4, WIDEST, 65),
+    "branch_motif": (WORD_LENGTH, 4),
+    "branch_chances": (BRANCH_PLACES,),
+    "lengths": (lengths.KINDS, len(lengths.GRID)),
+    "exon_types": (4,),
+    "phases": (3,),
+}
+
+
+def _network(arrays: Mapping[str, NDArray[Any]], index: int, inputs: int) -> Perceptron:
+    network = Perceptron._make(arrays[f"network{index}.{key}"] for key in Perceptron._fields)
+    width = len(network.output) // BLOCK * BLOCK
+    if [part.shape for part in network] != [(inputs + 1, width), (width,), (inputs + 1,)]:
+        raise ValueError(f"network{index}")
+    return network
+
+
 def load_model(name: str) -> Model:
+    """Shapes are checked here because kernels do not check their bounds."""
     _, _, header, arrays = read_model(name, KIND, VERSION)
     try:
         networks = None
         if "length_weights" in arrays:
-            *ends, exons = (
-                Perceptron._make(arrays[f"network{index}.{key}"] for key in Perceptron._fields)
-                for index in range(5)
-            )
-            networks = Networks(tuple(ends), exons, arrays["length_weights"])
+            ends = tuple(_network(arrays, signal, END_INPUTS) for signal in range(4))
+            networks = Networks(ends, _network(arrays, 4, EXON_INPUTS), arrays["length_weights"])
+        for field, shape in _SHAPES.items():
+            if arrays[field].shape != shape:
+                raise ValueError(field)
         tables = Tables._make(arrays[field] for field in Tables._fields)
         calibration = tuple(map(tuple, header["calibration"]))
+        if list(map(len, calibration)) != list(map(len, UNCHECKED)):
+            raise ValueError("calibration")
         return Model(int(header["genetic_code"]), tables, networks, calibration, header["origin"])
-    except KeyError as error:
-        raise InputError(name, f"damaged model: it lacks {error}") from None
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(name, f"damaged model: missing or malformed {error}") from None

@@ -11,7 +11,7 @@ import numpy as np
 from hmmgene.dna import Bases, decode
 from hmmgene.eukaryote.examples import Example, Structure, outside
 from hmmgene.eukaryote.grammar import SHORTEST_EXON, SHORTEST_INTRON
-from hmmgene.eukaryote.strands import PADDING, Indices, Window, both_strands
+from hmmgene.eukaryote.strands import PADDING, Indices, Window, as_spans, both_strands
 from hmmgene.genetic_codes import GeneticCode
 from hmmgene.io.annotated_bases import coding_bases, with_stop_codon
 from hmmgene.io.transcripts import CodingTranscript
@@ -91,7 +91,7 @@ def usable_genes(
         else:
             kept.insert(place, gene)
             starts.insert(place, start)
-    return Labelled(contig, kept, np.array(unclear, np.int64).reshape(-1, 2))
+    return Labelled(contig, kept, as_spans(unclear))
 
 
 def example_size(bases: int) -> int:
@@ -102,7 +102,7 @@ def example_size(bases: int) -> int:
 def cut_between_genes(contig: Labelled, size: int) -> Iterator[Labelled]:
     """Stretches of about `size` bases, or longer where a gene needs it."""
     (bases, repeats), spans = contig.window, [gene.span for gene in contig.genes]
-    taken = np.array(spans, np.int64).reshape(-1, 2)
+    taken = as_spans(spans)
     gaps = outside(taken, len(bases))
     wanted = np.linspace(0, len(bases), max(round(len(bases) / size), 1) + 1).astype(np.int64)[1:-1]
     low, high = gaps[np.searchsorted(gaps[:, 0], wanted, side="right") - 1].T

@@ -1,4 +1,4 @@
-"""A model from the genome alone: long open reading frames, then rounds of predicting and counting."""
+"""A model from the genome alone: long open reading frames, then predicting and counting in turn."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmmgene.dna import UNKNOWN
+from hmmgene.dna import UNKNOWN, C, G
 from hmmgene.errors import InputError
 from hmmgene.eukaryote import stored
 from hmmgene.eukaryote.annotator import is_soft_masked
@@ -24,11 +24,10 @@ from hmmgene.eukaryote.examples import (
     gc_bounds,
     shared_prior,
 )
-from hmmgene.eukaryote.fitting import fit
 from hmmgene.eukaryote.grammar import GeneGrammar
 from hmmgene.eukaryote.model import Model, Tables
 from hmmgene.eukaryote.reference import Labelled, as_examples, example_size
-from hmmgene.eukaryote.strands import Indices, Strands, Window
+from hmmgene.eukaryote.strands import Indices, Strands, Window, as_spans
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.sequences import Sequences
 from hmmgene.parallel import ordered_map
@@ -38,9 +37,11 @@ log = logging.getLogger("hmmgene")
 SELF_TRAINED = "self-trained"
 MOST_BASES, FEWEST_BASES, FEWEST_GENES = 12_000_000, 300_000, 100
 OTHER_CODES = (6, 10, 15)  # the nuclear codes' other sets of stop codons
-_LEAST_ORF_SHARE = 0.015  # of the bases, in frames too long for chance
-_CHANCE_ORF = 2e-5
-Q = dict(rounds=6, short=300, conf=0.5, final="fit")
+_CHANCE_ORF = 1e-4
+_COMPACT = 0.2  # share of the bases in long frames
+_LEAST_CODING = 0.04  # share of the unmasked bases in confident genes
+_PLAIN_ROUNDS, _NETWORK_ROUNDS, _LEAST_KEPT = 4, 2, 0.75
+_SURE = 0.5  # the mean posterior of a gene's exons
 
 
 def sample_examples(
@@ -62,7 +63,7 @@ def sample_examples(
                         taken += span.stop - start
                         lower = None if repeats is None else repeats[span].copy()
                         window = Window(batch.bases[span].copy(), lower)
-                        stretches.append(Labelled(window, [], np.zeros((0, 2), np.int64)))
+                        stretches.append(Labelled(window, [], as_spans([])))
     return as_examples(stretches, size)
 
 
@@ -120,13 +121,14 @@ def predicted(examples: Sequence[Example], model: Model, threads: int) -> list[E
     """The examples with the model's confident genes added, and its doubtful ones as unclear."""
     first_pass = FirstPass(model.tables, model.genetic_code)
     grammar = GeneGrammar(model.tables, model.genetic_code, SECOND_REACH)
-    links = grammar.over_exons(grammar.corrected(model.networks and model.networks.length_weights))
+    weights = model.networks.length_weights if model.networks else None
+    links = grammar.over_exons(grammar.corrected(weights))
 
     def label(example: Example) -> Example:
         strands = example.strands
         exons = rescored(strands, first_pass(strands), model.networks)
-        calls, _, probability = decode(exons, strands.bounds, links)
-        known = np.array([gene.span for gene in example.genes], np.int64).reshape(-1, 2)
+        calls = decode(exons, strands.bounds, links).calls
+        known = as_spans([gene.span for gene in example.genes])
         clashes = overlapping(exons.start, exons.end, known)
         genes, unclear = list(example.genes), [example.unclear]
         for call in calls:
@@ -134,8 +136,8 @@ def predicted(examples: Sequence[Example], model: Model, threads: int) -> list[E
             whole = spans[[0, -1], [0, 1]][None]
             size = np.diff(spans).sum()
             repeats = sum(strands.repeats[start:end].sum() for start, end in spans)
-            sure = size >= Q["short"] and probability[call.exons].mean() >= Q["conf"]
-            if overlapping(*whole.T, known)[0]:
+            sure = call.chances.mean() >= _SURE
+            if overlapping(whole[:, 0], whole[:, 1], known)[0]:
                 unclear.append(spans[~clashes[call.exons]])
             elif call.partial_left or call.partial_right or not sure:
                 unclear.append(whole)
@@ -148,35 +150,52 @@ def predicted(examples: Sequence[Example], model: Model, threads: int) -> list[E
 
 def iterate(
     examples: Sequence[Example], model: Model, prior: Prior, rounds: int, threads: int
-) -> list[Example]:
-    """Genes that the examples already have stay as they are."""
-    bounds, labelled = model.tables.gc_bounds, predicted(examples, model, threads)
-    for _ in range(rounds - 1):
-        model = replace(model, tables=estimate([count(labelled, bounds)], bounds, prior))
+) -> tuple[Model, list[Example]]:
+    """Predict and count in turn. Genes that the examples already have stay as they are."""
+    bounds = model.tables.gc_bounds
+    for _ in range(rounds):
         labelled = predicted(examples, model, threads)
-    return labelled
+        model = replace(model, tables=estimate([count(labelled, bounds)], bounds, prior))
+    return model, labelled
 
 
-def _self_trained(examples: list[Example], code: int, prior: Prior, threads: int) -> Model | str:
+def _coding_share(examples: Sequence[Example]) -> float:
+    """Of the unmasked bases."""
+    coding = sum(np.diff(example.main_exons().spans).sum() for example in examples)
+    free = sum(((e.strands.bases < UNKNOWN) & ~e.strands.repeats).sum() for e in examples)
+    return float(2 * coding / max(free, 1))
+
+
+def _is_mammal_like(examples: Sequence[Example]) -> bool:
+    """Methylation has removed most CpGs. In plants where it has, GC content is low too."""
+    pairs = stored.composition(examples[::4]).reshape(-1, 4, 4).sum(0) + 1
+    share = pairs.sum(0) / pairs.sum()
+    depletion = pairs[C, G] / pairs.sum() / (share[C] * share[G])
+    return bool(depletion < 0.35 and share[C] + share[G] > 0.37)
+
+
+def _self_trained(
+    examples: list[Example], code: int, others: list[Model], threads: int
+) -> Model | str:
     """A model, or why there can be none."""
-    if _orf_share(examples, code) < _LEAST_ORF_SHARE or _is_vertebrate(examples):
-        return "its genes are too sparse for self-training, as in a mammal"
-    model = Model(code, _first_tables(examples, code, gc_bounds(examples), prior))
-    labelled = iterate(examples, model, prior, Q["rounds"], threads)
+    sparse = "its genes are too sparse for self-training, as in a mammal"
+    if _is_mammal_like(examples) and _orf_share(examples, code) < _COMPACT:
+        return sparse
+    bounds, prior = gc_bounds(examples), shared_prior([model.tables for model in others])
+    model = Model(code, _first_tables(examples, code, bounds, prior))
+    model, labelled = iterate(examples, model, prior, _PLAIN_ROUNDS, threads)
+    if others:
+        # If they reject much of what was found, this species is too unlike theirs.
+        borrowed = replace(model, networks=stored.borrowed_networks(others))
+        refined, relabelled = iterate(examples, borrowed, prior, _NETWORK_ROUNDS, threads)
+        if _coding_share(relabelled) > _LEAST_KEPT * _coding_share(labelled):
+            model, labelled = refined, relabelled
     genes = sum(len(example.genes) for example in labelled)
     if genes < FEWEST_GENES:
         return f"self-training found only {genes} confident genes, and needs {FEWEST_GENES}"
-    trained, _ = fit(labelled, code, prior, threads)
-    return Model(
-        code, trained.tables, trained.networks, origin={"method": SELF_TRAINED, "genes": genes}
-    )
-
-
-def _is_vertebrate(examples: Sequence[Example]) -> bool:
-    """Methylation has left vertebrates with few CpGs; compact genomes may still self-train."""
-    pairs = stored.composition(examples[::4]).reshape(-1, 4, 4).sum(0) + 1
-    depletion = pairs[1, 2] * pairs.sum() / (pairs[1].sum() * pairs[2].sum())
-    return bool(depletion < 0.4) and _orf_share(examples[::4], 1) < 3 * _LEAST_ORF_SHARE
+    if _coding_share(labelled) < _LEAST_CODING:
+        return sparse
+    return replace(model, origin={"method": SELF_TRAINED, "genes": genes})
 
 
 def model_from_sequence(
@@ -192,9 +211,8 @@ def model_from_sequence(
     result: Model | str = f"{bases:,} bases are too few for self-training ({FEWEST_BASES:,} needed)"
     if bases >= FEWEST_BASES:
         log.info("%s: self-training on %.1f Mb", name, bases / 1e6)
-        prior = shared_prior([model.tables for model in stored.other_species(examples, models)])
         code = code or detect_code(examples)
-        result = _self_trained(examples, code, prior, threads)
+        result = _self_trained(examples, code, stored.other_species(examples, models), threads)
     if isinstance(result, Model):
         return result, SELF_TRAINED
     closest = stored.closest_fit(examples, models, code)

@@ -1,5 +1,7 @@
 """Position-specific models of start and stop codons, splice sites and branch points."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +21,6 @@ WEAKEST = -1.5  # log-odds that a candidate needs; under 1% of real signals scor
 
 _ATG = CODONS.index("ATG")
 _AG, _GT, _GC = (CODONS.index("A" + pair) for pair in ("AG", "GT", "GC"))
-_WORD_BASES = np.arange(UNKNOWN_WORD)[:, None] >> np.arange(2 * WORD_LENGTH - 2, -1, -2) & 3
 _BRANCH_CONSENSUS = ["ACGT", "ACGT", "CT", "T", "AG", "A", "CT"]
 _BRANCH_SHARE = 0.9  # of introns that have a recognisable branch point
 
@@ -27,7 +28,9 @@ _BRANCH_SHARE = 0.9  # of introns that have a recognisable branch point
 def count_triplets(strands: Strands, signal: int, positions: Indices) -> Scores:
     offsets = np.arange(WIDEST)
     seen = strands.codons[positions[:, None] + FIRST_OFFSETS[signal] + offsets] + 65 * offsets
-    return np.bincount(seen.ravel(), minlength=65 * WIDEST).reshape(WIDEST, 65)[:, :64] * 1.0
+    return (
+        np.bincount(seen.ravel(), minlength=65 * WIDEST).reshape(WIDEST, 65)[:, :64].astype(float)
+    )
 
 
 def estimate_signals(counts: Scores, shared: Scores, background: Scores) -> tuple[Scores, Scores]:
@@ -55,7 +58,7 @@ def estimate_branch(windows: NDArray[np.uint16]) -> tuple[Scores, Scores]:
         weights = word_odds(motif / composition)[windows] * chances * _BRANCH_SHARE
         weights /= weights.sum(1, keepdims=True) + 1 - _BRANCH_SHARE
         words = np.bincount(windows.ravel(), weights.ravel(), UNKNOWN_WORD + 1)[:-1]
-        motif = np.array([np.bincount(bases, words) for bases in _WORD_BASES.T]) + 8 * consensus
+        motif = 8 * consensus + [words.reshape(4**i, 4, -1).sum((0, 2)) for i in range(WORD_LENGTH)]
         motif /= motif.sum(1, keepdims=True)
         chances = blur / blur.sum(0) @ weights.sum(0) + 5 * usual
         chances /= chances.sum()
@@ -63,7 +66,7 @@ def estimate_branch(windows: NDArray[np.uint16]) -> tuple[Scores, Scores]:
 
 
 def word_odds(motif: Scores) -> Scores:
-    return np.append(motif[np.arange(WORD_LENGTH), _WORD_BASES].prod(1), 1.0)
+    return np.append(functools.reduce(np.multiply.outer, motif), 1.0)
 
 
 @inline

@@ -1,5 +1,6 @@
 """The stored models: as a prior for other species, and as a stand-in when training cannot work."""
 
+import logging
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from hmmgene.eukaryote.candidates import FirstPass
 from hmmgene.eukaryote.content import log_chances
 from hmmgene.eukaryote.examples import Example, count, gc_bounds
-from hmmgene.eukaryote.model import KIND, Model, load_model
+from hmmgene.eukaryote.model import KIND, Model, Networks, load_model
 from hmmgene.eukaryote.strands import Scores
 from hmmgene.io.model_file import stored_model_names
 
+log = logging.getLogger("hmmgene")
+
 _WORST_MISFIT = 0.012  # nats a base; regions of one genome differ by less, most species by more
-_SAME_SPECIES = 0.004
+_LENDERS = 3
+_SAME_SPECIES = 0.0018
 
 
 def stored_models(without: Collection[str] = ()) -> dict[str, Model]:
@@ -49,8 +53,15 @@ def closest_fit(
 
 
 def other_species(examples: Sequence[Example], models: dict[str, Model]) -> list[Model]:
-    """A model of the same species may have seen the genes that training sets aside."""
+    """Closest first. A model of the same species may have seen the genes that are set aside."""
     tetramers = composition(examples)
     losses = {name: misfit(tetramers, model) for name, model in models.items()}
-    same = min(losses, key=losses.__getitem__, default="")
-    return [m for name, m in models.items() if name != same or losses[name] > _SAME_SPECIES]
+    ranked = sorted(losses, key=losses.__getitem__)
+    if ranked and losses[ranked[0]] < _SAME_SPECIES:
+        log.info("the sequence closely resembles that of the stored model %s", ranked.pop(0))
+    return [models[name] for name in ranked]
+
+
+def borrowed_networks(others: Sequence[Model]) -> Networks:
+    """Networks see scores against a genome's own tables, so they carry over to another species."""
+    return Networks.mean([model.networks for model in others[:_LENDERS] if model.networks])

@@ -111,6 +111,11 @@ def stack(tables: Sequence[Table]) -> Table:
     return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
 
 
+def as_spans(pairs: Sequence[Any]) -> Indices:
+    """Two columns, even if there are no rows."""
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
 def ranges(first: Indices, last: Indices) -> Indices:
     """All the ranges [first, last), one after another."""
     counts = last - first

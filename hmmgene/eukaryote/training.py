@@ -24,7 +24,7 @@ from hmmgene.eukaryote.reference import (
     example_size,
     usable_genes,
 )
-from hmmgene.eukaryote.strands import Window
+from hmmgene.eukaryote.strands import Window, as_spans
 from hmmgene.features import Trained
 from hmmgene.genetic_codes import genetic_code
 from hmmgene.io.annotated_bases import transcripts_by_contig
@@ -77,7 +77,7 @@ def train(
             "the annotation has about %.0f%% of the genes; predicting the rest", 100 * coverage
         )
         counted, examples = _filled_in(examples, rough, prior, threads)
-    model, accuracy = fit(examples, code, prior, threads, counted)
+    model, accuracy = fit(examples, code, others, threads, counted)
     origin = {"method": "supervised", "genes": kept}
     report: dict[str, Any] = {
         "genetic_code": code,
@@ -146,9 +146,9 @@ def _coverage(examples: Sequence[Example], model: Model, threads: int) -> float:
     known: list[bool] = []
     for example, guess in zip(sample, guesses, strict=True):
         obvious = [gene.span for gene in guess.genes if np.diff(gene.isoforms[0]).sum() >= 900]
-        spans = np.array(obvious, np.int64).reshape(-1, 2)
+        spans = as_spans(obvious)
         annotated = [*(gene.span for gene in example.genes), *example.unclear]
-        known += overlapping(*spans.T, np.array(annotated, np.int64).reshape(-1, 2)).tolist()
+        known += overlapping(spans[:, 0], spans[:, 1], as_spans(annotated)).tolist()
     return sum(known) / len(known) if known else 1.0
 
 
@@ -156,10 +156,10 @@ def _filled_in(
     examples: Sequence[Example], model: Model, prior: Prior, threads: int
 ) -> tuple[list[Example], list[Example]]:
     """With predicted genes to count from, and with those as unclear spans for the networks."""
-    counted, cautious = self_training.iterate(examples, model, prior, 3, threads), []
+    counted, cautious = self_training.iterate(examples, model, prior, 3, threads)[1], []
     for example, filled in zip(examples, counted, strict=True):
         known = {gene.span for gene in example.genes}
         guessed = [gene.span for gene in filled.genes if gene.span not in known]
-        unclear = np.concatenate([filled.unclear, np.array(guessed, np.int64).reshape(-1, 2)])
+        unclear = np.concatenate([filled.unclear, as_spans(guessed)])
         cautious.append(Example(example.strands, example.genes, unclear))
     return counted, cautious
