@@ -15,6 +15,7 @@ PAGES = [
     "python",
     "cpg",
     "prokaryotes",
+    "eukaryotes",
     "evaluate",
     "migrating",
     "report",
