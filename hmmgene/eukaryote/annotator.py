@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from hmmgene import dna
+from hmmgene.coverage import summed_track
 from hmmgene.dna import Contigs
 from hmmgene.eukaryote.calibration import calibrated, exon_terms, gene_terms
 from hmmgene.eukaryote.candidates import LEAST_POSTERIOR, SECOND_REACH, Exons, FirstPass
@@ -19,9 +20,10 @@ from hmmgene.eukaryote.decoding import Call, decode, exon_posteriors, rescored
 from hmmgene.eukaryote.grammar import GeneGrammar
 from hmmgene.eukaryote.hints import Hints, Introns, hint_rows, place_hints, read_hints
 from hmmgene.eukaryote.model import Model, load_model
-from hmmgene.eukaryote.strands import Indices, Scores, stack, take
-from hmmgene.features import TRACK_STEPS, Annotation, Exon, Track, Transcript
+from hmmgene.eukaryote.strands import Indices, stack, take
+from hmmgene.features import Annotation, Exon, Track, Transcript
 from hmmgene.genetic_codes import genetic_code
+from hmmgene.io.masks import read_mask
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.parallel import ordered_map
@@ -32,11 +34,7 @@ _TRACKS = {"coding.forward": False, "coding.reverse": True}
 
 
 def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "GeneFinder":
-    mask = None
-    if options.mask:
-        from hmmgene.prokaryote.annotator import read_mask
-
-        mask = read_mask(options.mask, [sequences])
+    mask = read_mask(options.mask, [sequences])
     hints = read_hints(options.hints, sequences) if options.hints else {}
     if options.model:
         model, name = load_model(options.model), options.model
@@ -96,11 +94,11 @@ class GeneFinder:
         exons = stack(list(ordered_map(scan, chunks(pieces), threads)))
         hinted = hint_rows(introns, exons, pieces, self._intron_lengths, self._code.number)
         result = decode(exons, pieces, self._grammar, hinted, threads)
-        coding = {
-            name: _track(exons, result.posterior * (exons.reverse == reverse), contigs.offsets)
-            for name, reverse in _TRACKS.items()
-            if tracks
-        }
+        coding = {}
+        for name, reverse in _TRACKS.items() if tracks else ():
+            own = exons.reverse == reverse
+            spans = exons.start[own], exons.end[own]
+            coding[name] = summed_track(contigs.offsets, *spans, result.posterior[own])
         return Annotation(contigs, list(self._transcripts(contigs, exons, result.calls)), coding)
 
     def _scan(self, contigs: Contigs, pieces: Indices, introns: Introns, chunk: Chunk) -> Exons:
@@ -157,16 +155,3 @@ def is_soft_masked(sequences: Sequences) -> bool:
         batch.lower_case is not None and (~batch.lower_case & (batch.bases < dna.UNKNOWN)).any()
         for batch in sequences.batches(lower_case=True)
     )
-
-
-def _track(exons: Exons, posterior: Scores, offsets: Indices) -> Track:
-    unit = 2**20  # whole numbers cancel exactly where an exon ends
-    weights = np.rint(posterior * unit)
-    used = np.flatnonzero(weights)
-    edges, index = np.unique([exons.start[used], exons.end[used]], return_inverse=True)
-    changes = np.bincount(index.ravel(), np.append(weights[used], -weights[used]))
-    levels = np.minimum(np.rint(np.cumsum(changes) * TRACK_STEPS / unit), TRACK_STEPS)
-    begins = (np.diff(levels, prepend=0) != 0) | np.isin(edges, offsets)
-    edges, levels = edges[begins], levels[begins]
-    runs = np.flatnonzero(levels)
-    return Track(edges[runs], edges[runs + 1], (levels[runs] / TRACK_STEPS).astype(np.float32))

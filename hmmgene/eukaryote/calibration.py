@@ -11,9 +11,11 @@ import numpy as np
 
 from hmmgene.eukaryote.decoding import Call
 from hmmgene.eukaryote.evidence import log_odds
+from hmmgene.eukaryote.model import UNCHECKED
 from hmmgene.eukaryote.strands import Flags, Indices, Scores
 
 _SLOPES, _CAUTION = 3, 3.0
+_FEWEST_CALLS = 80
 _OUTLIER = 3.0  # robust standard deviations
 
 
@@ -48,12 +50,14 @@ def fit_calibration(
     A stretch where far more calls fail than in the others has a hole in its annotation, and
     would make every probability too low. `sources` says which stretch each call is from.
     """
+    if len(calls) < _FEWEST_CALLS:
+        return UNCHECKED
     terms, (_, stretch) = exon_terms(calls), np.unique(sources, return_inverse=True)
     of_exon = np.repeat(stretch, [len(call.exons) for call in calls])
     stated = calibrated(terms, _fit_curve(terms, exon_is_right))
     failures = np.bincount(of_exon, stated - exon_is_right)
     surprise = failures / np.sqrt(np.bincount(of_exon, stated * (1 - stated)) + 1)
-    usual = max(1.5 * float(np.median(np.abs(surprise))), 1) if len(calls) else 1
+    usual = max(1.5 * float(np.median(np.abs(surprise))), 1)
     sound = surprise < _OUTLIER * usual
     return (
         _fit_curve(terms[sound[of_exon]], exon_is_right[sound[of_exon]]),
@@ -65,7 +69,7 @@ def _fit_curve(terms: Scores, right: Flags) -> tuple[float, ...]:
     """A curve that never falls: a stretch that would is made flat."""
     used = np.ones(terms.shape[1], np.bool_)
     while True:
-        neutral = used * (np.arange(len(used)) < _SLOPES) * 1.0
+        neutral = (used & (np.arange(len(used)) < _SLOPES)).astype(float)
         weights = _regression(terms * used, right, neutral)
         if weights[:_SLOPES].min() >= 0:
             return tuple(weights.round(4).tolist())

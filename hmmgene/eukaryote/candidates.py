@@ -18,6 +18,7 @@ from hmmgene.eukaryote.strands import Flags, Indices, Scores, Strands, ranges, t
 FIRST_REACH, SECOND_REACH = 150, 6000
 LEAST_POSTERIOR = 2e-4
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
+_BASES_PER_EXON = 25  # on one strand; real sequence stays far below this density
 _HINT_BONUS = 4.0  # keeps hinted sites alive until the second pass can pair them
 
 
@@ -89,7 +90,10 @@ class FirstPass:
         before, after = np.sort([places[five], places[three]], axis=0)
         posterior = result.probability[after] * result.predecessor_probability(before, after)
         kept = np.flatnonzero(posterior > LEAST_POSTERIOR)
-        kept = kept[_among_best(three[kept], posterior[kept])]
+        kept = kept[_among_best(three[kept], posterior[kept], _MOST_PARTNERS)]
+        window = np.searchsorted(strands.starts, ends.position[three[kept]], side="right") - 1
+        room = (strands.ends - strands.starts + 4000) // _BASES_PER_EXON
+        kept = kept[_among_best(window, posterior[kept], room[window])]
         used, pairs = np.unique([five[kept], three[kept]], return_inverse=True)
         ends, pairs = take(ends, used), pairs.reshape(2, -1).T
         spans, signals = ends.position[pairs], ends.signal[pairs]
@@ -130,9 +134,9 @@ def _pairs(ends: Ends) -> tuple[Indices, Indices]:
     return fives[ranges(first, last)], np.repeat(threes, last - first)
 
 
-def _among_best(group: Indices, posterior: Scores) -> Flags:
-    """`group` is sorted."""
-    best = np.empty(len(group), np.bool_)
-    ranks = np.arange(len(group)) - np.searchsorted(group, group)
-    best[np.lexsort([-posterior, group])] = ranks < _MOST_PARTNERS
-    return best
+def _among_best(group: Indices, posterior: Scores, most: Indices | int) -> Flags:
+    if (np.bincount(group)[group] <= most).all():
+        return np.ones(len(group), np.bool_)
+    order, ranks = np.lexsort([-posterior, group]), np.empty_like(group)
+    ranks[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return ranks < most

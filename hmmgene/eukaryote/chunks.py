@@ -15,17 +15,20 @@ from hmmgene.dna import Contigs
 from hmmgene.eukaryote.candidates import Exons
 from hmmgene.eukaryote.hints import Introns
 from hmmgene.eukaryote.signals import ACCEPTOR, DONOR
-from hmmgene.eukaryote.strands import PADDING, Indices, Strands, Window, both_strands, ranges, take
-from hmmgene.prokaryote.layout import split
+from hmmgene.eukaryote.strands import Indices, Strands, Window, both_strands, ranges, take
+from hmmgene.pieces import split
 
 CORE, MARGIN = 400_000, 16_000
+SHORTEST_PIECE = 60
+_WINDOW_COST = 500  # in bases: exons run off each end in every frame
 
 
 def gap_free_pieces(contigs: Contigs, mask: Mapping[str, Indices] | None) -> Indices:
     """The spans of `contigs.bases` between runs of N and masked regions."""
     pieces = split(replace(contigs, circular=np.zeros(len(contigs), np.bool_)), False, mask, 0)
     shift = (contigs.offsets[:-1] - pieces.origins)[pieces.contig]
-    return np.column_stack([pieces.starts + shift, pieces.ends + shift])
+    spans = np.column_stack([pieces.starts + shift, pieces.ends + shift])
+    return spans[pieces.ends - pieces.starts >= SHORTEST_PIECE]
 
 
 class Chunk(NamedTuple):
@@ -80,7 +83,7 @@ def chunks(pieces: Indices) -> Iterator[Chunk]:
     core_start, core_end = (low + sizes[piece] * n // counts[piece] for n in (part, part + 1))
     start, end = np.maximum(core_start - MARGIN, low), np.minimum(core_end + MARGIN, high)
     windows = Chunk(piece, start, end, core_start, core_end)
-    loads = np.cumsum(end - start + PADDING) // CORE
+    loads = np.cumsum(end - start + _WINDOW_COST) // CORE
     firsts = np.flatnonzero((np.diff(loads, prepend=-1) > 0) | (part > 0))
     for first, last in zip(firsts, [*firsts[1:], len(piece)], strict=False):
         yield take(windows, slice(first, last))

@@ -10,7 +10,7 @@ from hmmgene.eukaryote import evidence
 from hmmgene.eukaryote.candidates import Candidates, Exons
 from hmmgene.eukaryote.grammar import Rows, lattice
 from hmmgene.eukaryote.model import Networks
-from hmmgene.eukaryote.strands import Indices, Scores, Strands, stack
+from hmmgene.eukaryote.strands import Indices, Scores, Strands, stack, take
 
 LEAST_CONFIDENCE = 0.4  # the mean posterior that a gene's exons need
 # Of the likely parses, one with more right exons is worth more than the single best.
@@ -34,10 +34,10 @@ class Decoded(NamedTuple):
 def rescored(strands: Strands, found: Candidates, networks: Networks | None) -> Exons:
     if networks is None:
         return found.exons
-    ends = evidence.end_scores(
-        networks.ends, found.ends.signal, evidence.end_evidence(strands, found)
-    )
-    ends[evidence.at_edge(strands, found.ends)] = 0
+    inner = ~evidence.at_edge(strands, found.ends)
+    real = found._replace(ends=take(found.ends, inner), gc_class=found.gc_class[inner])
+    ends, context = np.zeros(len(inner), np.float32), evidence.end_evidence(strands, real)
+    ends[inner] = evidence.end_scores(networks.ends, real.ends.signal, context)
     seen = evidence.exon_evidence(strands, found)
     change = networks.exons(evidence.with_end_scores(seen, ends[found.five], ends[found.three]))
     return found.exons._replace(score=found.exons.score + change)

@@ -17,7 +17,7 @@ from hmmgene.neural import Perceptron
 from hmmgene.parallel import ordered_map
 
 FOLDS = 4
-FEWEST_FOR_NETWORKS = 200  # genes; with fewer, those of other species do better
+FEWEST_FOR_NETWORKS = 100  # genes; with fewer, those of other species do better
 
 
 class Outcomes:
@@ -114,7 +114,7 @@ def fit(
         members = list(ordered_map(fit_exons, folds, threads))
         networks = Networks.mean(members)
     elif others:
-        networks = borrowed_networks(others)
+        networks = borrowed_networks(others, tables)
         members = [networks] * len(folds)
         add_end_scores([networks.ends] * len(folds))
     for fold in folds:

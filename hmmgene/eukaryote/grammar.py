@@ -102,10 +102,9 @@ class GeneGrammar:
         self._partial = self._partial_links(lengths.cut_short(masses[0], reach, intron_excess))
 
     def _partial_links(self, cut_intron: Durations) -> list[Link]:
-        introns = self._tables.exon_types[[lengths.INITIAL, lengths.INTERNAL]].sum()
         known = junctions(self.code)
         entries = [
-            Link(_EDGE_OF_INTRON, kind, cut_intron, np.log(introns / 6))
+            Link(_EDGE_OF_INTRON, kind, cut_intron, np.log(self._tables.introns / 6))
             for kind in np.unique(known.closes)
         ]
         return entries + [Link(k, _EDGE_OF_INTRON, cut_intron) for k in np.unique(known.opens)]

@@ -18,7 +18,7 @@ from hmmgene.neural import BLOCK, Perceptron
 KIND, VERSION = "eukaryote", 1
 END_INPUTS, EXON_INPUTS = 247, 61
 # The usual calibration of models that had no known genes.
-UNCHECKED = (0.8, 0.5, 0.15, 0.0, 0.03, 0.2), (0.8, 0.5, 0.3, -0.4)
+UNCHECKED = (0.7, 0.65, 0.25, -0.45, 0.02, 0.2), (0.85, 0.55, 0.4, -0.65)
 
 
 class Tables(NamedTuple):
@@ -35,6 +35,11 @@ class Tables(NamedTuple):
     lengths: Scores  # mass on the grid, for each kind of segment
     exon_types: Scores  # exons of each type in a gene
     phases: Scores  # share of introns after 0, 1 and 2 bases of a codon
+
+    @property
+    def introns(self) -> float:
+        """In an average gene."""
+        return float(self.exon_types[[lengths.INITIAL, lengths.INTERNAL]].sum())
 
 
 class Networks(NamedTuple):

@@ -11,7 +11,7 @@ from hmmgene.errors import InputError
 from hmmgene.eukaryote import stored
 from hmmgene.eukaryote.annotator import is_soft_masked
 from hmmgene.eukaryote.candidates import SECOND_REACH, FirstPass
-from hmmgene.eukaryote.chunks import gap_free_pieces
+from hmmgene.eukaryote.chunks import SHORTEST_PIECE, gap_free_pieces
 from hmmgene.eukaryote.content import BACKGROUND
 from hmmgene.eukaryote.decoding import decode, rescored
 from hmmgene.eukaryote.discriminative import overlapping
@@ -40,7 +40,7 @@ OTHER_CODES = (6, 10, 15)  # the nuclear codes' other sets of stop codons
 _CHANCE_ORF = 1e-4
 _COMPACT = 0.2  # share of the bases in long frames
 _LEAST_CODING = 0.04  # share of the unmasked bases in confident genes
-_PLAIN_ROUNDS, _NETWORK_ROUNDS, _LEAST_KEPT = 4, 2, 0.75
+_PLAIN_ROUNDS, _NETWORK_ROUNDS, _LEAST_KEPT = 6, 3, 0.75
 _SURE = 0.5  # the mean posterior of a gene's exons
 
 
@@ -186,7 +186,7 @@ def _self_trained(
     model, labelled = iterate(examples, model, prior, _PLAIN_ROUNDS, threads)
     if others:
         # If they reject much of what was found, this species is too unlike theirs.
-        borrowed = replace(model, networks=stored.borrowed_networks(others))
+        borrowed = replace(model, networks=stored.borrowed_networks(others, model.tables))
         refined, relabelled = iterate(examples, borrowed, prior, _NETWORK_ROUNDS, threads)
         if _coding_share(relabelled) > _LEAST_KEPT * _coding_share(labelled):
             model, labelled = refined, relabelled
@@ -213,6 +213,10 @@ def model_from_sequence(
         log.info("%s: self-training on %.1f Mb", name, bases / 1e6)
         code = code or detect_code(examples)
         result = _self_trained(examples, code, stored.other_species(examples, models), threads)
+    if not bases:
+        raise InputError(
+            name, f"no stretch of {SHORTEST_PIECE} known bases, so nothing to train on"
+        )
     if isinstance(result, Model):
         return result, SELF_TRAINED
     closest = stored.closest_fit(examples, models, code)

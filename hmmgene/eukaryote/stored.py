@@ -8,14 +8,14 @@ import numpy as np
 from hmmgene.eukaryote.candidates import FirstPass
 from hmmgene.eukaryote.content import log_chances
 from hmmgene.eukaryote.examples import Example, count, gc_bounds
-from hmmgene.eukaryote.model import KIND, Model, Networks, load_model
+from hmmgene.eukaryote.model import KIND, Model, Networks, Tables, load_model
 from hmmgene.eukaryote.strands import Scores
 from hmmgene.io.model_file import stored_model_names
 
 log = logging.getLogger("hmmgene")
 
 _WORST_MISFIT = 0.012  # nats a base; regions of one genome differ by less, most species by more
-_LENDERS = 3
+_LENDERS = 2
 _SAME_SPECIES = 0.0018
 
 
@@ -53,7 +53,7 @@ def closest_fit(
 
 
 def other_species(examples: Sequence[Example], models: dict[str, Model]) -> list[Model]:
-    """Closest first. A model of the same species may have seen the genes that are set aside."""
+    """A model of the same species may have seen the genes that are set aside."""
     tetramers = composition(examples)
     losses = {name: misfit(tetramers, model) for name, model in models.items()}
     ranked = sorted(losses, key=losses.__getitem__)
@@ -62,6 +62,10 @@ def other_species(examples: Sequence[Example], models: dict[str, Model]) -> list
     return [models[name] for name in ranked]
 
 
-def borrowed_networks(others: Sequence[Model]) -> Networks:
-    """Networks see scores against a genome's own tables, so they carry over to another species."""
-    return Networks.mean([model.networks for model in others[:_LENDERS] if model.networks])
+def borrowed_networks(others: Sequence[Model], tables: Tables) -> Networks:
+    """Of the species whose genes have the most similar number of introns.
+
+    Networks see scores against a genome's own tables, so they carry over to another species.
+    """
+    ranked = sorted(others, key=lambda m: abs(np.log(m.tables.introns / tables.introns)))
+    return Networks.mean([model.networks for model in ranked[:_LENDERS] if model.networks])

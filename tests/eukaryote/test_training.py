@@ -54,6 +54,11 @@ def test_self_training_finds_the_code_and_the_genes(find, simulate, code):
     assert genome.f1(genes) > 0.8
 
 
+def test_unknown_bases_alone_are_refused(find):
+    with pytest.raises(InputError, match="nothing to train on"):
+        find("N" * 1000, model=None)
+
+
 def test_an_annotation_reveals_the_code(train, simulate):
     genome = simulate(40, seed=6, code=6)
     assert train(genome.bases, genome.gff3())[1]["genetic_code"] == 6
