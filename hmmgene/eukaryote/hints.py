@@ -1,7 +1,6 @@
 """Introns seen in RNA-seq, from a junction BED or an AUGUSTUS hints file."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +35,11 @@ class Introns(NamedTuple):
 
 
 def _reads(text: str | None) -> float:
-    return max(float(text), 1) if text and re.fullmatch(r"\d{1,12}(\.\d*)?", text) else 1
+    try:
+        reads = float(text or 1)
+    except ValueError:  # such as the dot of a missing score
+        return 1
+    return min(reads, _MOST_READS) if reads > 1 else 1
 
 
 def _bed_junctions(row: BedRow, path: Path) -> Iterator[Junction]:

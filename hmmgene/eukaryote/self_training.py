@@ -214,9 +214,7 @@ def model_from_sequence(
         code = code or detect_code(examples)
         result = _self_trained(examples, code, stored.other_species(examples, models), threads)
     if not bases:
-        raise InputError(
-            name, f"no stretch of {SHORTEST_PIECE} known bases, so nothing to train on"
-        )
+        raise InputError(name, f"no stretch of {SHORTEST_PIECE} known bases: nothing to train on")
     if isinstance(result, Model):
         return result, SELF_TRAINED
     closest = stored.closest_fit(examples, models, code)
