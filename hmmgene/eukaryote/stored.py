@@ -15,7 +15,7 @@ from hmmgene.io.model_file import stored_model_names
 log = logging.getLogger("hmmgene")
 
 _WORST_MISFIT = 0.012  # nats a base; regions of one genome differ by less, most species by more
-_LENDERS = 2
+_LENDERS = 3
 _SAME_SPECIES = 0.0018
 
 
