@@ -14,7 +14,8 @@ from hmmgene.prokaryote.statistics import DETECTED_CODES
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
 _MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA
-_GLYCINE_MARGIN, _GLYCINE_BASES = 15.0, 1000  # the nats and bases that code 25 needs against 4
+_GLYCINE_MARGIN = 15.0  # nats by which code 25 must beat code 4
+_LEAST_BASES = {4: 0, 15: 1000, 25: 1000}  # fewer cannot make up these codes' rarity
 _RAREST = 1e-6
 # Under the wrong code, genes cover less than this share, or are shorter than this on average.
 _USUAL_DENSITY, _USUAL_LENGTH = 0.8, 600
@@ -80,9 +81,10 @@ def read_in_own_codes(
     }
     for code in DETECTED_CODES[1:]:
         common = handicaps[code] - handicaps[DETECTED_CODES[0]] < _COMMON
-        challenge(code, common | (doubtful & (most_gain > handicaps[code])), handicaps[code])
+        hopeful = doubtful & (most_gain > handicaps[code]) & (size >= _LEAST_BASES[code])
+        challenge(code, common | hopeful, handicaps[code])
     # The genes are the same, so this asks whether TGA is used like tryptophan or like glycine.
-    challenge(25, (codes == 4) & (size >= _GLYCINE_BASES), handicaps[4] + _GLYCINE_MARGIN)
+    challenge(25, (codes == 4) & (size >= _LEAST_BASES[25]), handicaps[4] + _GLYCINE_MARGIN)
 
     chosen = []
     for code, _, parsed in readings:

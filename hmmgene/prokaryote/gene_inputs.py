@@ -40,6 +40,10 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
     left = genes.forward_span(layout)[0]
     first, last = layout.starts[genes.piece], layout.ends[genes.piece]
     around = _base_shares(layout, np.maximum(left - 300, first), np.minimum(left + 450, last))
+    closed = genes.edges & OPEN_START == 0
+    seen = start_marks(layout, genes.start[closed], scorer.code)
+    marks = np.zeros((len(seen), len(best)), np.float32)
+    marks[:, closed] = seen
     columns = (
         log_odds / 4,
         np.clip(log_odds, -4, 4) / 2,
@@ -56,7 +60,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
         # The leader, the bases upstream, the start codon and the bases downstream
         *np.add.reduceat(parse.start_terms[best].T, [0, 1, 4, 5]) / 2,
         parse.probability[best] / totals,
-        genes.edges & OPEN_START != 0,
+        ~closed,
         genes.edges & OPEN_END != 0,
         5 * (gc - 0.5),
         10 * (around[:, :3].mean(1) - gc),
@@ -66,7 +70,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
         np.full(len(best), scorer.mixed),
         *np.concatenate(neighbours(layout, genes, called)),
         *district(layout, genes, called),
-        *start_marks(layout, genes.start, scorer.code) * (genes.edges & OPEN_START == 0),
+        *marks,
     )
     return np.array(columns, np.float32).T
 
