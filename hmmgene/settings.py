@@ -137,7 +137,10 @@ def _check_gene_options(options: GeneOptions) -> None:
                 raise UsageError(f"{name} does not apply in eukaryote mode")
     elif options.hints:
         raise UsageError("hints apply in eukaryote mode only")
-    if options.code is not None:
-        from hmmgene.genetic_codes import genetic_code
+    if options.code is not None or options.start_codons:
+        from hmmgene.genetic_codes import CODONS, genetic_code
 
-        genetic_code(options.code)
+        code = genetic_code(11 if options.code is None else options.code)
+        for codon in options.start_codons or ():
+            if code.is_stop[CODONS.index(codon)]:
+                raise UsageError(f"{codon} is a stop codon in genetic code {code.number}")

@@ -56,6 +56,10 @@ def read_model(name: str | Path, kind: str, newest_version: int) -> ModelFile:
             }
         model = ModelFile(header["kind"], int(header["version"]), header["model"], arrays)
     except FileNotFoundError:
+        kinds = sorted(folder.name for folder in STORED_MODELS.iterdir())
+        if others := [other for other in kinds if name in stored_model_names(other)]:
+            cause = f"a stored {' or '.join(others)} model, but a {kind} model is needed"
+            raise InputError(name, f"{cause}; check the command and its --mode") from None
         choices = f", and not a stored {kind} model ({', '.join(stored)})" if stored else ""
         raise InputError(name, f"no such file{choices}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):

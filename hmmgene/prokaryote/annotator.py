@@ -1,6 +1,7 @@
 """The prokaryote and metagenome modes: choose or fit a model, then call genes with it."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,12 +18,13 @@ from hmmgene.prokaryote.calls import call_genes
 from hmmgene.prokaryote.doubts import Doubts
 from hmmgene.prokaryote.layout import lay_out
 from hmmgene.prokaryote.model import Model, starting_model
-from hmmgene.prokaryote.orfs import GeneRules
+from hmmgene.prokaryote.orfs import USUAL_MIN_LENGTH, GeneRules
 from hmmgene.prokaryote.rescoring import rescored
 from hmmgene.prokaryote.sampling import GENOME_WINDOW, METAGENOME_WINDOW, in_parts, sample_windows
 from hmmgene.prokaryote.tracks import coding_tracks, joined
 
 LEAST_TO_LEARN_FROM = 100_000
+_LEAST_CODING = 0.45  # share of the bases; even decayed bacteria have more
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class GeneFinder:
 
     def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], dict[str, Track]]:
         layout = lay_out(contigs, self.options.circular, self.mask)
-        model, rules = self.model, gene_rules(self.options)
+        model, options = self.model, self.options
+        # Genes too short to report must still hold their ground against rivals in other frames.
+        shortest = min(options.min_length, USUAL_MIN_LENGTH)
+        rules = GeneRules(options.start_codons, shortest, options.closed_ends)
         priors = model.class_priors(layout)
         readings = []
         for code, pieces, parsed in codes.read_contigs(layout, model, rules, priors, self.code):
@@ -65,31 +70,31 @@ class GeneFinder:
 
 def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> GeneFinder:
     mask = read_mask(options.mask, [sequences])
-    return GeneFinder(*fit(sequences.batches(), options, mask, threads), options, mask)
-
-
-def gene_rules(options: GeneOptions) -> GeneRules:
-    return GeneRules(options.start_codons, options.min_length, options.closed_ends)
+    return GeneFinder(*fit([sequences], options, mask, threads), options, mask)
 
 
 def fit(
-    batches: Iterable[Contigs], options: GeneOptions, mask: Mask | None, threads: int
+    samples: Sequence[Sequences], options: GeneOptions, mask: Mask | None, threads: int
 ) -> tuple[Model, str]:
     """The model for this input, and a few words on where it came from."""
     model = starting_model(options.model)
     if model.scope != "general":
         return model, str(options.model)
-    name, rules, mixed = (
-        options.model or "general",
-        gene_rules(options),
-        options.mode == "metagenome",
-    )
+    name, mixed = options.model or "general", options.mode == "metagenome"
+    # Limits on length and ends shape the calls only. Learning under them would go astray.
+    rules = GeneRules(options.start_codons)
     window = METAGENOME_WINDOW if mixed else GENOME_WINDOW
     limit = max(fitting.METAGENOME_ROUNDS if mixed else fitting.GENOME_ROUNDS)
+    batches = (batch for sequences in samples for batch in sequences.batches())
     sample = sample_windows(batches, options.circular, mask, window, limit)
     if len(sample.bases) < LEAST_TO_LEARN_FROM:
         return model, f"{name} (stored; the input is too short for self-training)"
     if mixed:
         adapted = fitting.adapt(model, sample, rules, options.code, threads)
         return adapted, f"{name} (adapted to the sample)"
-    return fitting.self_train(model, sample, rules, options.code, threads), "self-trained"
+    model = fitting.self_train(model, sample, rules, options.code, threads)
+    _, coding_bases = model.statistics.lengths[0]
+    if coding_bases < _LEAST_CODING * len(sample.bases):
+        advice = "few genes for a prokaryote; if it is a eukaryote, use --mode eukaryote"
+        logging.getLogger("hmmgene").warning("%s: %s", samples[0].name, advice)
+    return model, "self-trained"

@@ -47,7 +47,9 @@ def _genes(
 ) -> Iterator[tuple[int, Gene]]:
     best, totals = reading.parse.found.best_of_frames(reading.parse.probability)
     least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
-    frames = np.flatnonzero(totals > least)
+    every = reading.parse.found
+    allowed = (every.edges != 0) | (every.end - every.start >= options.min_length)
+    frames = np.flatnonzero((totals > least) & allowed[best])
     place = placed(contigs, layout, reading.parse.found.take(best[frames]))
     order = np.lexsort((place.end, place.start, place.contig))
     order = order[place.valid[order]]

@@ -10,7 +10,7 @@ from hmmgene._jit import kernel
 from hmmgene.genetic_codes import CODONS, GeneticCode
 from hmmgene.prokaryote.layout import Indices, Layout
 
-SHORTEST_PARTIAL = 60
+SHORTEST_PARTIAL, USUAL_MIN_LENGTH = 60, 90
 OPEN_START, OPEN_END = 1, 2
 _START, _STOP = 1, 2
 
@@ -18,7 +18,7 @@ _START, _STOP = 1, 2
 @dataclass(frozen=True)
 class GeneRules:
     start_codons: tuple[str, ...] | None = None
-    min_length: int = 90
+    min_length: int = USUAL_MIN_LENGTH
     closed_ends: bool = False
 
     def starts(self, code: GeneticCode) -> list[int]:

@@ -17,10 +17,10 @@ from hmmgene.io.masks import read_mask
 from hmmgene.io.sequences import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.prokaryote import fitting
-from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit, gene_rules
+from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit
 from hmmgene.prokaryote.layout import Layout, lay_out
 from hmmgene.prokaryote.model import Model, starting_model
-from hmmgene.prokaryote.orfs import Candidates, find_candidates
+from hmmgene.prokaryote.orfs import Candidates, GeneRules, find_candidates
 
 MOST_ANNOTATED_BASES = 100_000_000
 _CERTAIN = 1000.0  # a bonus that no rival can make up
@@ -34,15 +34,12 @@ def train(
     if general.scope != "general":
         raise UsageError(f"{options.model} is already trained, so training cannot start from it")
     mask = read_mask(options.mask, samples)
-    batches = (batch for sample in samples for batch in sample.batches())
-    finder = GeneFinder(*fit(batches, options, mask, threads), options, mask)
+    finder = GeneFinder(*fit(samples, options, mask, threads), options, mask)
     if finder.model.scope == "general":
         cause = f"training needs at least {LEAST_TO_LEARN_FROM:,} bases outside gaps and masks"
         raise InputError(samples[0].name, cause)
     report = finder.summary()
     if annotation:
-        if finder.model.scope != "genome":
-            raise UsageError("an annotation trains a model of one genome, not of a metagenome")
         model, counts = _guided(finder, general, samples, annotation)
         finder = GeneFinder(model, "trained on an annotation", options, mask)
         report = finder.summary() | counts
@@ -66,7 +63,9 @@ def _guided(
     genes = transcripts_by_contig(read_annotation(path), lengths, samples[0].name, wrap=True)
 
     layout = lay_out(contigs, mask=finder.mask)
-    found = find_candidates(layout, genetic_code(model.code), gene_rules(finder.options))
+    found = find_candidates(
+        layout, genetic_code(model.code), GeneRules(finder.options.start_codons)
+    )
     known = _annotated(contigs, layout, found, genes, model.code)
     listed = sum(map(len, genes.values()))
     if 2 * known.sum() < listed:

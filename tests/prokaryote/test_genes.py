@@ -5,7 +5,7 @@ import pytest
 from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import Seq
 
-from hmmgene import find_genes
+from hmmgene import InputError, UsageError, find_genes
 
 
 def stops(genes):
@@ -186,3 +186,26 @@ def test_tracks_of_a_later_contig_are_in_place(bacterial_dna, records, tmp_path)
     )
     for track in "coding.forward", "coding.reverse":
         assert np.array_equal(both.posterior("last", track), alone.posterior(track=track))
+
+
+@pytest.mark.parametrize(
+    "limits", [{"min_length": 6}, {"min_length": 900}, {"closed_ends": True}], ids=str
+)
+def test_limits_on_the_calls_leave_the_other_genes_alone(bacterial_dna, limits):
+    dna, shortest = bacterial_dna[:300_000], limits.get("min_length", 0)
+    usual = [g for g in find_genes(dna) if g.end - g.start >= shortest]
+    assert len(stops(usual) ^ stops(find_genes(dna, **limits))) <= 4
+
+
+def test_a_stop_codon_cannot_be_a_start():
+    with pytest.raises(UsageError, match="TAA is a stop codon in genetic code 11"):
+        find_genes("ACGT", start_codons="ATG,TAA")
+
+
+def test_a_eukaryote_in_prokaryote_mode_gets_advice(human_dna, bacterial_dna, caplog):
+    find_genes(bacterial_dna[:300_000])
+    assert "--mode eukaryote" not in caplog.text
+    find_genes(human_dna)
+    assert "--mode eukaryote" in caplog.text
+    with pytest.raises(InputError, match="stored cpg or eukaryote model, but a prokaryote"):
+        find_genes(human_dna, model="human")
