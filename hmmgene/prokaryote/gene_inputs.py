@@ -22,6 +22,7 @@ def _base_kinds() -> Table:
 
 
 _BASE_KINDS = _base_kinds()
+_FRAGMENT = 10_000  # the network learned about shorter pieces from metagenomes only
 
 
 def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
@@ -67,7 +68,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
         *6 * (kinds[:3] - gc),
         *6 * (kinds[3:] - 0.45),
         np.log(np.minimum(last - first, 20_000) / 3000) / 2,
-        np.full(len(best), scorer.mixed),
+        scorer.mixed | (last - first < _FRAGMENT),
         *np.concatenate(neighbours(layout, genes, called)),
         *district(layout, genes, called),
         *marks,

@@ -15,6 +15,7 @@ _GAP_REACH = 200  # bases from each end
 # A genome's own class fits nearly every gene best. This head start, in nats for each codon,
 # lets the other classes learn from the genes at its fringes.
 _FOREIGN_BONUS = 0.1
+_SCRAP = 2000  # bases
 
 
 def observe(
@@ -27,6 +28,8 @@ def observe(
         fits = content.score_spans(layout, starts, ends, scorer.content, step) + priors[piece]
         if not scorer.mixed and step == CODING:
             fits[:, 0] -= _FOREIGN_BONUS * (ends - starts) / 3
+            # On a scrap, a gene's shadow can pass for a foreign gene, and must not teach a class.
+            fits[(layout.ends - layout.starts)[piece] < _SCRAP, 0] = np.inf
         counts = content.count_pairs(layout, starts, ends, fits.argmax(1), classes)
         if not scorer.mixed:
             counts[0] = counts.sum(0)

@@ -6,6 +6,7 @@ from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import Seq
 
 from hmmgene import InputError, UsageError, find_genes
+from hmmgene.io.model_file import read_model
 
 
 def stops(genes):
@@ -209,3 +210,13 @@ def test_a_eukaryote_in_prokaryote_mode_gets_advice(human_dna, bacterial_dna, ca
     assert "--mode eukaryote" in caplog.text
     with pytest.raises(InputError, match="stored cpg or eukaryote model, but a prokaryote"):
         find_genes(human_dna, model="human")
+
+
+def test_scraps_of_one_genome_train_only_its_own_class(bacterial_dna, records, tmp_path):
+    """In GC-rich drafts, the other classes would learn the genes' antisense shadows."""
+    scraps = {f"s{start}": bacterial_dna[start : start + 400] for start in range(0, 400_000, 400)}
+    genes = find_genes(records(**scraps))
+    genes.save_model(tmp_path / "model")
+    own, *foreign = read_model(tmp_path / "model", "prokaryote", 1).arrays["coding"].sum((1, 2))
+    assert own - max(foreign) > 0.8 * sum(gene.end - gene.start for gene in genes) / 3
+    assert genes.summary["statistics"]["feature_density"] > 0.85
