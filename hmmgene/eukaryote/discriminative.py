@@ -66,12 +66,12 @@ def prepare_lesson(example: Example, first_pass: FirstPass) -> Lesson:
     at_edge = evidence.at_edge(strands, ends)
     end_is_known = end_is_real | ~(overlapping(at - 1, at + 1, example.unclear) | at_edge)
 
-    annotated, main = as_exons(known), as_exons(example.main_exons())
+    annotated = as_exons(known)
     keys, firsts = np.unique(_keys(annotated), return_index=True)
     missed = take(annotated, firsts[~np.isin(keys, _keys(found.exons))])
     every = stack([found.exons, missed._replace(score=np.full(len(missed.start), -np.inf))])
     allowed = np.isin(_keys(every), keys) | overlapping(every.start, every.end, example.unclear)
-    required = np.isin(_keys(every), _required(example, _keys(annotated), _keys(main)))
+    required = np.isin(_keys(every), _required(example, _keys(annotated)))
     sites, places = lattice(every.rows(), strands.bounds)
     clamp = np.zeros(len(sites.score))
     clamp[places] = np.where(allowed, _REQUIRED * required, -np.inf)
@@ -92,7 +92,7 @@ def prepare_lesson(example: Example, first_pass: FirstPass) -> Lesson:
     )
 
 
-def _required(example: Example, keys: Indices, main_keys: Indices) -> list[int]:
+def _required(example: Example, keys: Indices) -> list[int]:
     """The exons that all of a gene's isoforms share or, if there are none, its longest's."""
     required: list[int] = []
     remaining = iter(keys.tolist())

@@ -45,17 +45,17 @@ def call_genes(
 def _genes(
     contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions
 ) -> Iterator[tuple[int, Gene]]:
-    best, totals = reading.parse.found.best_of_frames(reading.parse.probability)
-    least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
     every = reading.parse.found
+    best, totals = every.best_of_frames(reading.parse.probability)
+    least = min(options.threshold, LEAST_LISTED) if options.alternatives else options.threshold
     allowed = (every.edges != 0) | (every.end - every.start >= options.min_length)
     frames = np.flatnonzero((totals > least) & allowed[best])
-    place = placed(contigs, layout, reading.parse.found.take(best[frames]))
+    place = placed(contigs, layout, every.take(best[frames]))
     order = np.lexsort((place.end, place.start, place.contig))
     order = order[place.valid[order]]
     frames, place = frames[order], Placed._make(column[order] for column in place)
     best, totals = best[frames], totals[frames]
-    found = reading.parse.found.take(best)
+    found = every.take(best)
 
     open_start, open_end = (found.edges & edge != 0 for edge in (OPEN_START, OPEN_END))
     nucleotides, proteins = _sequences(layout, found, reading.code, options.stop_symbol)
@@ -79,14 +79,12 @@ def _genes(
     )
     genes = list(map(Gene, [""] * len(best), *columns))
     if options.alternatives:
-        bounds = np.searchsorted(
-            reading.parse.found.frame_numbers(), np.arange(len(reading.parse.probability) + 1)
-        )
-        for gene, frame, chosen in zip(genes, frames, best, strict=True):
+        bounds = np.searchsorted(every.frame_numbers(), [frames, frames + 1]).T.tolist()
+        lengths = contigs.lengths[place.contig].tolist()
+        for gene, frame, chosen, length in zip(genes, bounds, best, lengths, strict=True):
             gene.called = gene.probability > options.threshold
-            others = [index for index in range(*bounds[frame : frame + 2]) if index != chosen]
-            length = contigs.lengths[layout.contig[reading.parse.found.piece[chosen]]]
-            gene.alternative_starts = _other_starts(layout, reading, gene, others, int(length))
+            others = [index for index in range(*frame) if index != chosen]
+            gene.alternative_starts = _other_starts(layout, reading, gene, others, length)
     return zip(place.contig.tolist(), genes, strict=True)
 
 

@@ -1,6 +1,7 @@
 """`hmmgene train --mode prokaryote`: one model to use on many isolates."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from hmmgene.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit
 from hmmgene.prokaryote.layout import Layout, lay_out
 from hmmgene.prokaryote.model import Model, starting_model
 from hmmgene.prokaryote.orfs import Candidates, GeneRules, find_candidates
+from hmmgene.prokaryote.placing import placed
 
 MOST_ANNOTATED_BASES = 100_000_000
 _CERTAIN = 1000.0  # a bonus that no rival can make up
@@ -58,7 +60,8 @@ def _guided(
                 limit = f"{MOST_ANNOTATED_BASES:,} bases"
                 raise InputError(sample.name, f"training on an annotation takes at most {limit}")
     contigs, model = Contigs.join(batches), finder.model
-    contigs = Contigs.from_arrays(contigs.names, list(contigs))  # circles open where the file does
+    # Circles are opened where the file opens them, as the annotation's coordinates are.
+    contigs = replace(contigs, circular=np.zeros_like(contigs.circular))
     lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
     genes = transcripts_by_contig(read_annotation(path), lengths, samples[0].name, wrap=True)
 
@@ -93,8 +96,6 @@ def _annotated(
         if not gene.pseudo and len(gene.exons) == 1
     )
     known = {(index, gene.start, gene.end, gene.strand < 0) for index, gene in whole}
-    left, right, reverse = found.forward_span(layout)
-    shift = layout.shift[found.piece]
-    columns = layout.contig[found.piece], left + shift, right + shift, reverse
+    *columns, _ = placed(contigs, layout, found)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return np.array([row in known for row in rows], np.bool_) & (found.edges == 0)
