@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import CommandError, Settings
 from hmmgene import __version__
-from hmmgene.parallel import available_threads
+from hmmgene.compute.threads import available_threads
 
 PARTS = ("accuracy", "speed")
 

@@ -21,9 +21,9 @@ from benchmarks.harness import (
     score,
     unpacked,
 )
-from hmmgene import dna
-from hmmgene.io.intervals import read_bed
-from hmmgene.io.sequences import open_sequences
+from hmmgene.io.annotations.intervals import read_bed
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.sequence import dna
 
 FOLDS = 5
 CONTIG = "chr20"

@@ -14,11 +14,11 @@ from benchmarks.harness import (
     score,
     unpacked,
 )
-from hmmgene import dna
-from hmmgene.eukaryote.training import train
-from hmmgene.io.sequences import open_sequences
+from hmmgene.annotators.eukaryote.training import train
+from hmmgene.compute.threads import available_threads
+from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.options import GeneOptions
-from hmmgene.parallel import available_threads
+from hmmgene.sequence import dna
 
 SPECIES = ["arabidopsis", "drosophila", "elegans", "pombe", "cerevisiae", "human"]
 _SNAP_MODELS = Path("/usr/share/snap/HMM")  # where Debian's package puts them

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.harness import HMMGENE, Settings, print_table, run
-from hmmgene import dna
 from hmmgene.hmm import HMM, Categorical, Gaussian, save
+from hmmgene.sequence import dna
 
 WORKER = Path(__file__).with_name("_hmm_worker.py")
 SHORT = 10_000, 50  # sequences, and the length of each

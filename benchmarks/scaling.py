@@ -18,9 +18,9 @@ from xopen import zstd
 
 import hmmgene
 from benchmarks.harness import HMMGENE, Command, Settings, Usage, print_table, race, run
-from hmmgene.dna import decode
-from hmmgene.io.sequences import open_sequences
-from hmmgene.tasks import OUTPUTS
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.running.outputs import OUTPUTS
+from hmmgene.sequence.dna import decode
 
 TINY = 5_000
 SIZES = ("tiny", "usual", "tenfold")

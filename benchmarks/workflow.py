@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import HMMGENE, Settings, Usage, print_table, run, unpacked
-from hmmgene.parallel import available_threads
+from hmmgene.compute.threads import available_threads
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.costs import cost_of
 from hmmgene.workflow.samples import requested_work

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 
-from hmmgene import cli
+from hmmgene.cli import main as cli
 
 
 def main() -> int:

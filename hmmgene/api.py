@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene import run
-from hmmgene.errors import UsageError
+from hmmgene.errors import UsageError, unknown
 from hmmgene.features import Annotation, Annotator, Feature, Gene, Region, Transcript
 from hmmgene.io.atomic import atomic_open, staged_folder
-from hmmgene.io.sequences import open_sequences
-from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
-from hmmgene.results import Rendered, describe, render, summarise, write_results
-from hmmgene.settings import parse_options, parse_threads, unknown
-from hmmgene.statistics import Statistics
-from hmmgene.tasks import Options, choose_outputs, sample_name, task_of, training_options
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
+from hmmgene.running import run
+from hmmgene.running.outputs import choose_outputs
+from hmmgene.running.results import Rendered, describe, render, summarise, write_results
+from hmmgene.running.settings import parse_options, parse_threads
+from hmmgene.running.statistics import Statistics
+from hmmgene.running.tasks import sample_name, task_of, training_options
 
 if TYPE_CHECKING:
     from Bio.SeqFeature import SeqFeature
@@ -132,13 +133,13 @@ class Results(Sequence[Found]):
 
     def to_seqfeatures(self) -> "list[SeqFeature]":
         """A Biopython feature for each item, in the same order."""
-        from hmmgene.io.seqfeatures import to_seqfeature
+        from hmmgene.io.writers.seqfeatures import to_seqfeature
 
         return [to_seqfeature(f, self._contigs[f.contig][2]) for f in self._features]
 
     def to_seqrecords(self) -> "list[SeqRecord]":
         """A new Biopython record for each contig, with its called features."""
-        from hmmgene.io.seqfeatures import to_seqrecords
+        from hmmgene.io.writers.seqfeatures import to_seqrecords
 
         return [record for annotation in self._annotations for record in to_seqrecords(annotation)]
 

@@ -1,5 +1,6 @@
 """Exceptions whose one-line message is meant for the user."""
 
+from collections.abc import Iterable
 from os import PathLike
 
 
@@ -21,3 +22,13 @@ class InputError(HmmgeneError):
     def __str__(self) -> str:
         place = self.source if self.line is None else f"{self.source}:{self.line}"
         return f"{place}: {self.cause}"
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> str:
+    """A message that suggests the nearest known word."""
+    import difflib
+
+    choices = list(known)
+    nearest = difflib.get_close_matches(given.lower(), choices, n=1)
+    advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {what} {given!r}; {advice}"

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.dna import Contigs
+from hmmgene.sequence.dna import Contigs
+
+# Further facts about a feature. Writers show them as GFF3 attributes, in this order.
+Attributes = dict[str, int | float | str]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
 
 
 class Start(NamedTuple):
@@ -18,9 +26,16 @@ class Start(NamedTuple):
     probability: float
 
 
+class Recoding(NamedTuple):
+    """A stop codon that the ribosome reads as an amino acid."""
+
+    start: int  # the leftmost of the codon's three bases
+    amino_acid: Literal["Sec", "Pyl"]
+
+
 @dataclass(slots=True)
 class Gene:
-    """A gene without introns, in whole codons, stop codon included."""
+    """A protein-coding gene without introns, in whole codons, stop codon included."""
 
     id: str
     contig: str
@@ -41,6 +56,38 @@ class Gene:
     protein: str  # ends in * if the gene has a stop codon, unless the options say otherwise
     alternative_starts: tuple[Start, ...] = ()
     called: bool = True  # False for a candidate that is listed although below the threshold
+    interrupted: Literal["frameshift", "stop"] | None = None  # for a piece of a BrokenGene
+    recodings: tuple[Recoding, ...] = ()
+
+
+class Break(NamedTuple):
+    """Where a gene's reading frame is interrupted."""
+
+    position: int  # the likeliest place of a frameshift, or the leftmost base of a stop codon
+    kind: Literal["frameshift", "stop"]
+    probability: float
+    programmed: bool = False  # the ribosome shifts frame here, as in prfB, so the gene works
+
+
+@dataclass(slots=True)
+class BrokenGene:
+    """One gene that frameshifts or stop codons have cut into pieces."""
+
+    id: str
+    contig: str
+    strand: int
+    pieces: tuple[Gene, ...]  # left to right on either strand
+    breaks: tuple[Break, ...]
+    probability: float  # that this is one gene, and broken
+    protein: str  # joined, with X at each break
+
+    @property
+    def start(self) -> int:
+        return self.pieces[0].start
+
+    @property
+    def end(self) -> int:
+        return self.pieces[-1].end
 
 
 class Exon(NamedTuple):
@@ -52,20 +99,39 @@ class Exon(NamedTuple):
     probability: float  # that both ends are right
 
 
+class Support(NamedTuple):
+    """What the evidence says of a transcript. A field is None if there was none of its kind."""
+
+    introns: int | None  # how many of the coding sequence's introns the evidence shows
+    coverage: float | None  # mean depth of reads over the coding sequence
+    protein: float | None  # share of the coding sequence that a protein aligns to, in frame
+
+
 @dataclass(slots=True)
 class Transcript:
-    """A spliced gene's coding sequence, stop codon included."""
+    """One mRNA of a spliced gene. `start` and `end` bound its coding sequence, stop included."""
 
-    id: str  # of the gene; the mRNA and the protein are f"{id}.t1"
+    id: str  # of the gene
     contig: str
     strand: int
     exons: tuple[Exon, ...]  # left to right on either strand
-    probability: float  # that every exon is right
+    probability: float  # that every coding exon is right
     partial_left: bool
     partial_right: bool
     genetic_code: int
     nucleotides: str  # whole codons only
     protein: str
+    number: int = 1  # among the gene's isoforms, likeliest first
+    # The untranslated parts of exons, left to right. The innermost touches the coding sequence,
+    # unless an intron lies exactly between them.
+    left_utr: tuple[Span, ...] = ()
+    right_utr: tuple[Span, ...] = ()
+    support: Support | None = None  # None without hints
+
+    @property
+    def name(self) -> str:
+        """Of the mRNA and of its protein."""
+        return f"{self.id}.t{self.number}"
 
     @property
     def start(self) -> int:
@@ -75,10 +141,69 @@ class Transcript:
     def end(self) -> int:
         return self.exons[-1].end
 
+    @property
+    def span(self) -> Span:
+        """From the first to the last transcribed base."""
+        start = self.left_utr[0].start if self.left_utr else self.start
+        end = self.right_utr[-1].end if self.right_utr else self.end
+        return Span(start, end)
+
+
+@dataclass(slots=True)
+class SplicedGene:
+    """A eukaryote's protein-coding gene, which spans all of its transcripts."""
+
+    transcripts: tuple[Transcript, ...]  # likeliest first
+    attributes: Attributes = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return self.transcripts[0].id
+
+    @property
+    def contig(self) -> str:
+        return self.transcripts[0].contig
+
+    @property
+    def strand(self) -> int:
+        return self.transcripts[0].strand
+
+    @property
+    def probability(self) -> float:
+        return self.transcripts[0].probability
+
+    @property
+    def start(self) -> int:
+        return min(transcript.span.start for transcript in self.transcripts)
+
+    @property
+    def end(self) -> int:
+        return max(transcript.span.end for transcript in self.transcripts)
+
+
+@dataclass(slots=True)
+class RnaGene:
+    """A gene whose product is a tRNA, an rRNA or a tmRNA."""
+
+    id: str
+    contig: str
+    start: int
+    end: int  # past the contig's length when the gene crosses the origin
+    strand: int
+    type: Literal["tRNA", "rRNA", "tmRNA"]
+    product: str  # such as "tRNA-Ala" or "16S ribosomal RNA"
+    probability: float
+    partial_left: bool = False
+    partial_right: bool = False
+    introns: tuple[Span, ...] = ()
+    anticodon: str | None = None  # as DNA, such as "TGC"
+    anticodon_spans: tuple[Span, ...] = ()  # two if an intron divides it
+    attributes: Attributes = field(default_factory=dict)
+
 
 @dataclass(slots=True)
 class Region:
-    """A stretch without a strand: a CpG island, or a run of one state."""
+    """A stretch without a strand: a CpG island, a CRISPR array, or a run of one state."""
 
     id: str
     contig: str
@@ -87,7 +212,7 @@ class Region:
     type: str  # a Sequence Ontology term
     probability: float
     name: str | None = None
-    attributes: dict[str, int | float | str] = field(default_factory=dict)
+    attributes: Attributes = field(default_factory=dict)
 
 
 Feature = Gene | Transcript | Region

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from hmmgene.cli import main
+from hmmgene.cli.main import main
 
 EXAMPLE = Path(__file__).parent.parent / "example"
 

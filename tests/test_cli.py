@@ -7,9 +7,9 @@ from urllib.parse import unquote
 import pybigtools
 import pytest
 
-from hmmgene import results, run, scatter
-from hmmgene.io import sequences
+from hmmgene.io.sequences import samples as sequences
 from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
+from hmmgene.running import results, run, scatter
 
 GENE_FILES = "coding.forward.bw coding.reverse.bw genes.bed genes.fna genes.gff3 genes.json"
 TASKS = {
@@ -42,7 +42,7 @@ def task(request, write_fasta, bacterial_dna, human_dna, monkeypatch):
 
 def test_help_imports_no_heavy_library():
     script = (
-        "import sys; from hmmgene.cli import COMMANDS, main\n"
+        "import sys; from hmmgene.cli.main import COMMANDS, main\n"
         "assert not any(main([*command, '-h']) for command in [[], *zip(COMMANDS)])\n"
         "sys.exit(' '.join({'numpy', 'numba', 'snakemake'} & sys.modules.keys()) or 0)"
     )

@@ -13,7 +13,8 @@ import pytest
 # The command stops with its files half written, and says so.
 STALLING = """
 import sys, time
-from hmmgene import cli, statistics
+from hmmgene.cli import main as cli
+from hmmgene.running import statistics
 statistics.Statistics.add = lambda *_: (print(flush=True), time.sleep(20))
 sys.exit(cli.main())
 """

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 CALLEE = """
-from hmmgene._jit import inline
+from hmmgene.compute.jit import inline
 
 @inline
 def step(x):
@@ -16,7 +16,7 @@ def step(x):
 CALLER = """
 import logging
 from callee import step
-from hmmgene._jit import kernel
+from hmmgene.compute.jit import kernel
 
 @kernel
 def twice(x):

@@ -4,8 +4,9 @@ import pytest
 
 from hmmgene.errors import UsageError
 from hmmgene.options import CpgOptions, GeneOptions
-from hmmgene.settings import parse_options
-from hmmgene.tasks import choose_outputs, file_stem, sample_name, training_options
+from hmmgene.running.outputs import choose_outputs, file_stem
+from hmmgene.running.settings import parse_options
+from hmmgene.running.tasks import sample_name, training_options
 
 
 def test_text_as_people_and_spreadsheets_write_it():
@@ -36,7 +37,7 @@ def test_text_as_people_and_spreadsheets_write_it():
         ({"start_codons": "AT"}, "codons"),
         ({"mask": 3}, "a path"),
         ({"mode": "eukaryote", "circular": True}, "does not apply"),
-        ({"hints": "x.bed"}, "eukaryote mode only"),
+        ({"hints": "x.bed"}, "hints does not apply in prokaryote mode"),
     ],
 )
 def test_bad_values_are_named(values, message):

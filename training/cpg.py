@@ -9,12 +9,12 @@ that MethBase found hypomethylated in blood cells (Song et al. 2013, PLoS ONE 8:
 import argparse
 from pathlib import Path
 
-from hmmgene.cpg.model import KIND, STORED
-from hmmgene.cpg.training import train
+from hmmgene.annotators.cpg.model import KIND, STORED
+from hmmgene.annotators.cpg.training import train
+from hmmgene.compute.threads import available_threads
 from hmmgene.io.model_file import STORED_MODELS
-from hmmgene.io.sequences import open_sequences
+from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.options import CpgOptions
-from hmmgene.parallel import available_threads
 
 
 def main() -> None:

@@ -10,12 +10,12 @@ import argparse
 import json
 from pathlib import Path
 
-from hmmgene.eukaryote.model import KIND
-from hmmgene.eukaryote.training import train
+from hmmgene.annotators.eukaryote.model import KIND
+from hmmgene.annotators.eukaryote.training import train
+from hmmgene.compute.threads import available_threads
 from hmmgene.io.model_file import STORED_MODELS
-from hmmgene.io.sequences import open_sequences
+from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.options import GeneOptions
-from hmmgene.parallel import available_threads
 
 SPECIES = ["pombe", "arabidopsis", "drosophila", "elegans", "cerevisiae", "human"]
 

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hmmgene.prokaryote import codes, fitting
-from hmmgene.prokaryote.doubts import Doubts
-from hmmgene.prokaryote.layout import Layout, lay_out
-from hmmgene.prokaryote.model import Model
-from hmmgene.prokaryote.orfs import GeneRules
-from hmmgene.prokaryote.parsing import Parse
-from hmmgene.prokaryote.proteins import ProteinNetwork
-from hmmgene.prokaryote.rescoring import Networks
-from hmmgene.prokaryote.sampling import GENOME_WINDOW, sample_windows
+from hmmgene.annotators.prokaryote import codes, fitting
+from hmmgene.annotators.prokaryote.doubts import Doubts
+from hmmgene.annotators.prokaryote.layout import Layout, lay_out
+from hmmgene.annotators.prokaryote.model import Model
+from hmmgene.annotators.prokaryote.orfs import GeneRules
+from hmmgene.annotators.prokaryote.parsing import Parse
+from hmmgene.annotators.prokaryote.proteins import ProteinNetwork
+from hmmgene.annotators.prokaryote.rescoring import Networks
+from hmmgene.annotators.prokaryote.sampling import GENOME_WINDOW, sample_windows
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
 from training.prokaryote_genomes import Genome, read_annotated_phages, read_genomes
 from training.prokaryote_networks import (

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.genetic_codes import genetic_code
-from hmmgene.prokaryote import content, starts, structure
-from hmmgene.prokaryote.content import Floats, normalised
-from hmmgene.prokaryote.layout import lay_out
-from hmmgene.prokaryote.orfs import GeneRules, find_candidates
-from hmmgene.prokaryote.statistics import ARCHAEAL, CLASS_GC, GC_IN_WORD, Statistics
+from hmmgene.annotators.prokaryote import content, starts, structure
+from hmmgene.annotators.prokaryote.content import Floats, normalised
+from hmmgene.annotators.prokaryote.layout import lay_out
+from hmmgene.annotators.prokaryote.orfs import GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.statistics import ARCHAEAL, CLASS_GC, GC_IN_WORD, Statistics
+from hmmgene.sequence.genetic_codes import genetic_code
 from training.prokaryote_genomes import Genome
 
 _BANDWIDTH = 0.04  # in GC content

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.dna import Contigs
-from hmmgene.io.annotations import read_annotation
-from hmmgene.io.sequences import open_sequences
-from hmmgene.prokaryote.layout import Indices, Layout
-from hmmgene.prokaryote.orfs import Candidates
+from hmmgene.annotators.prokaryote.layout import Layout
+from hmmgene.annotators.prokaryote.orfs import Candidates
+from hmmgene.compute.arrays import Indices
+from hmmgene.io.annotations.genes import read_annotation
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.sequence.dna import Contigs
 
 _ARCHAEA = ("Aeropyrum", "Halobacterium", "Methanosarcina", "Thermococcus")  # if no column says
 _SMALLEST = 150_000  # bases that a genome needs to train itself well

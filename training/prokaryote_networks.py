@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
-from hmmgene.prokaryote.content import Floats, normalised
-from hmmgene.prokaryote.doubts import Doubts
-from hmmgene.prokaryote.gene_inputs import gene_inputs
-from hmmgene.prokaryote.layout import Indices
-from hmmgene.prokaryote.proteins import ProteinNetwork
-from hmmgene.prokaryote.start_inputs import start_inputs
+from hmmgene.annotators.prokaryote.content import Floats, normalised
+from hmmgene.annotators.prokaryote.doubts import Doubts
+from hmmgene.annotators.prokaryote.gene_inputs import gene_inputs
+from hmmgene.annotators.prokaryote.proteins import ProteinNetwork
+from hmmgene.annotators.prokaryote.start_inputs import start_inputs
+from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.networks import BLOCK, Adam, Perceptron
 from training.prokaryote_genomes import Genome, Spans
 
 _GENE_MEMBERS, _START_MEMBERS = 4, 8  # networks from different seeds, averaged

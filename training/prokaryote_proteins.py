@@ -5,13 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene import lanes
-from hmmgene._jit import inline, kernel
-from hmmgene.genetic_codes import genetic_code
-from hmmgene.neural import BLOCK, Adam, Perceptron, Weights
-from hmmgene.prokaryote.layout import Layout
-from hmmgene.prokaryote.parsing import Parse
-from hmmgene.prokaryote.proteins import (
+from hmmgene.annotators.prokaryote.layout import Layout
+from hmmgene.annotators.prokaryote.parsing import Parse
+from hmmgene.annotators.prokaryote.proteins import (
     LETTERS,
     LONGEST_READ,
     Peptides,
@@ -20,6 +16,11 @@ from hmmgene.prokaryote.proteins import (
     responses,
     tap_row,
 )
+from hmmgene.compute import lanes
+from hmmgene.compute.arrays import Weights
+from hmmgene.compute.jit import inline, kernel
+from hmmgene.compute.networks import BLOCK, Adam, Perceptron
+from hmmgene.sequence.genetic_codes import genetic_code
 from training.prokaryote_genomes import Genome
 
 BATCH, STEPS, TAPS = 1024, 1500, 3

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from hmmgene.dna import UNKNOWN, Bases, Contigs
+from hmmgene.annotators.segment.model import EXAMPLES
+from hmmgene.compute.arrays import Floats
 from hmmgene.hmm import HMM, Categorical, DnaContext
-from hmmgene.hmm.checks import Floats
 from hmmgene.hmm.files import Document
-from hmmgene.io.annotations import read_annotation
-from hmmgene.io.intervals import read_bed
-from hmmgene.io.sequences import open_sequences
-from hmmgene.segment.model import EXAMPLES
+from hmmgene.io.annotations.genes import read_annotation
+from hmmgene.io.annotations.intervals import read_bed
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
 
 GENOMES = "saureus", "mmazei", "bsubtilis", "ecoli", "apernix"  # from 33% to 56% GC
 

@@ -10,9 +10,9 @@ from hmmgene.evaluate import genes
 from hmmgene.evaluate.inputs import FeatureFile
 from hmmgene.evaluate.measures import Result
 from hmmgene.evaluate.regions import ScoredSpan, compare_regions
-from hmmgene.io.intervals import require_shared_contigs
+from hmmgene.io.annotations.intervals import require_shared_contigs
+from hmmgene.io.annotations.transcripts import CodingTranscript
 from hmmgene.io.text import FilePath
-from hmmgene.io.transcripts import CodingTranscript
 
 MODES = ("auto", "prokaryote", "eukaryote", "regions")
 

@@ -13,8 +13,8 @@ from hmmgene.evaluate.measures import (
     percent,
     rates,
 )
-from hmmgene.io.gff_rows import attribute
-from hmmgene.io.transcripts import CodingTranscript
+from hmmgene.io.annotations.gff_rows import attribute
+from hmmgene.io.annotations.transcripts import CodingTranscript
 
 SHORT_GENE = 300
 

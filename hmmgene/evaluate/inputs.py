@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from hmmgene.errors import InputError
 from hmmgene.evaluate.regions import ScoredSpan
-from hmmgene.io.annotations import GeneAnnotation, read_annotation
-from hmmgene.io.gff_rows import GffRows, attribute
-from hmmgene.io.intervals import BedRow, parse_position, read_bed_rows
+from hmmgene.io.annotations.genes import GeneAnnotation, read_annotation
+from hmmgene.io.annotations.gff_rows import GffRows, attribute
+from hmmgene.io.annotations.intervals import BedRow, parse_position, read_bed_rows
+from hmmgene.io.annotations.transcripts import Cds, CodingTranscript, joined_at_origin
 from hmmgene.io.text import FilePath, read_lines
-from hmmgene.io.transcripts import Cds, CodingTranscript, joined_at_origin
 
 _GFF_ROW = re.compile(r'##gff|[^#]\S*\s[^\t]*\s"?[A-Za-z]\S*\s+\d\S*\s+\d\S*\s+\S+\s+"?[-+.?]"?\s')
 _SECOND_IS_NUMBER = re.compile(r'\S+\s+"?\d\S*\s+"?\d')

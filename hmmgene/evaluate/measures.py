@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.io.intervals import Intervals, merge_intervals
+from hmmgene.io.annotations.intervals import Intervals, merge_intervals
 
 Span = tuple[str, int, int]  # contig, start, end
 Outcomes = Sequence[tuple[float | None, bool]]  # a call's probability, and whether it is right

@@ -8,15 +8,16 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmmgene.engines.position import Path, Posterior
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.threads import available_threads
+from hmmgene.engines.position.inference import Path, Posterior
 from hmmgene.hmm import checks, learning
 from hmmgene.hmm.alphabet import Alphabet
-from hmmgene.hmm.checks import Floats, ImpossibleSequenceError, ModelError, ObservationError, Seed
-from hmmgene.hmm.contexts import Integers, draw_symbols
+from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, ObservationError, Seed
+from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.learning import Counts, History, Rules
-from hmmgene.parallel import available_threads
 
 
 class Model(ABC):
@@ -82,27 +83,27 @@ class Model(ABC):
         self.require_possible(batch, totals)
         return batch.split(probability)
 
-    def posterior_path(self, x: Any) -> Integers:
+    def posterior_path(self, x: Any) -> Indices:
         """The most probable state at each step. Unlike Viterbi's, the path may be impossible."""
         return np.asarray(self.posterior(x).argmax(axis=1))
 
-    def viterbi(self, x: Any) -> tuple[Integers, float]:
+    def viterbi(self, x: Any) -> tuple[Indices, float]:
         """The most probable path, and the log-probability of it together with `x`."""
         paths, scores = self.viterbi_paths([x])
         return paths[0], float(scores[0])
 
-    def viterbi_paths(self, sequences: Iterable[Any]) -> tuple[list[Integers], Floats]:
+    def viterbi_paths(self, sequences: Iterable[Any]) -> tuple[list[Indices], Floats]:
         batch = self._batch(sequences)
         states, scores = self.decode_batch(batch)
         return batch.split(states), self.require_possible(batch, scores)
 
-    def sample(self, length: int, seed: Seed = None) -> tuple[Integers, NDArray[Any]]:
+    def sample(self, length: int, seed: Seed = None) -> tuple[Indices, NDArray[Any]]:
         """A path of states, and the observations that it emits."""
         generator = np.random.default_rng(seed)
         states = self._draw_path(checks.whole_number("length", length), generator)
         return states, self.emission.sample(states, generator)
 
-    def sample_posterior(self, x: Any, count: int = 1, seed: Seed = None) -> Integers:
+    def sample_posterior(self, x: Any, count: int = 1, seed: Seed = None) -> Indices:
         """(count, T): paths drawn in proportion to their probability given `x`."""
         batch, generator = self._batch([x]), np.random.default_rng(seed)
         self.require_possible(batch, self.score_batch(batch))
@@ -235,11 +236,11 @@ class Model(ABC):
     @abstractmethod
     def count_batch(self, batch: Batch, rules: Rules) -> Counts: ...
 
-    def _draw_path(self, length: int, generator: np.random.Generator) -> Integers:
+    def _draw_path(self, length: int, generator: np.random.Generator) -> Indices:
         tables = [self.start[None, None], self.transitions[None]]
         return draw_symbols(tables, np.zeros(length, np.int64), generator)
 
     @abstractmethod
     def _draw_posterior(
         self, batch: Batch, count: int, generator: np.random.Generator
-    ) -> Integers: ...
+    ) -> Indices: ...

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hmmgene.compute.arrays import Floats
 from hmmgene.errors import HmmgeneError
 
-Floats = NDArray[np.float64]
 Seed = int | np.random.Generator | None
 
 _SUM_TOLERANCE = 1e-5  # lets float32 and six typed digits through

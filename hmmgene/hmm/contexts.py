@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene._jit import kernel
-from hmmgene.engines.position import Where, for_kernel
-from hmmgene.hmm.checks import Floats, ModelError, whole_number
-
-Integers = NDArray[np.int64]
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.jit import kernel
+from hmmgene.engines.position.inference import Where, for_kernel
+from hmmgene.hmm.checks import ModelError, whole_number
 
 MAX_WORDS = 4**11
 
 
-def word_counts(symbols: int, order: int) -> Integers:
+def word_counts(symbols: int, order: int) -> Indices:
     """The size of each table."""
     if max(symbols, 2) ** (min(whole_number("order", order), 99) + 1) > MAX_WORDS:
         raise ModelError(f"order {order} needs more than the limit of {MAX_WORDS:,} parameters")
@@ -53,21 +52,21 @@ def flattened(tables: Sequence[Floats], last: float) -> Floats:
 class Words:
     """Each position's code, worked out on demand so that a genome needs no second copy."""
 
-    def __init__(self, values: NDArray[Any], offsets: Integers, symbols: int, order: int) -> None:
+    def __init__(self, values: NDArray[Any], offsets: Indices, symbols: int, order: int) -> None:
         self._values = for_kernel(values, np.min_scalar_type(symbols))
         self._offsets, self._sizes = offsets, word_counts(symbols, order)
 
     def __len__(self) -> int:
         return len(self._values)
 
-    def __getitem__(self, where: Where) -> Integers:
+    def __getitem__(self, where: Where) -> Indices:
         codes = np.arange(*where.indices(len(self))) if isinstance(where, slice) else where.copy()
         _code_words(self._values, self._offsets, self._sizes, codes)
         return codes
 
 
 @kernel
-def _code_words(values: NDArray[Any], offsets: Integers, sizes: Integers, codes: Integers) -> None:
+def _code_words(values: NDArray[Any], offsets: Indices, sizes: Indices, codes: Indices) -> None:
     """Replace each of the ascending positions in `codes` by its code."""
     symbols, order, missing = sizes[0], len(sizes) - 1, 0
     for size in sizes:
@@ -97,8 +96,8 @@ def _code_words(values: NDArray[Any], offsets: Integers, sizes: Integers, codes:
 
 
 def draw_symbols(
-    tables: Sequence[Floats], states: Integers, generator: np.random.Generator
-) -> Integers:
+    tables: Sequence[Floats], states: Indices, generator: np.random.Generator
+) -> Indices:
     """A symbol for each of `states`, from tables of the shape (states, contexts, symbols)."""
     cumulative = np.concatenate(tables, axis=1).cumsum(axis=2)
     drawn = np.empty(len(states), np.int64)
@@ -108,7 +107,7 @@ def draw_symbols(
 
 
 @kernel
-def _draw(cumulative: Floats, states: Integers, uniforms: Floats, drawn: Integers) -> None:
+def _draw(cumulative: Floats, states: Indices, uniforms: Floats, drawn: Indices) -> None:
     rows, symbols = cumulative.shape[1:]
     first, contexts, context = 0, 1, 0
     for step in range(len(states)):

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.engines.position import Computed, Evidence, Where
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.engines.position.inference import Computed, Evidence, Where
 from hmmgene.hmm.alphabet import Alphabet
-from hmmgene.hmm.checks import Floats, ObservationError
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ObservationError
 from hmmgene.hmm.emission import Emission
 
 _SAMPLE_SIZE = 20_000
@@ -28,7 +28,7 @@ class Labels:
 @dataclass(frozen=True)
 class Batch:
     x: Any  # what `Emission.in_context` gave
-    offsets: Integers
+    offsets: Indices
     labels: Labels | None = None
     weights: Floats | None = None  # for each sequence
 
@@ -121,7 +121,7 @@ def as_sequences(data: Any, is_observation: Callable[[Any], bool]) -> tuple[list
 
 def joined(
     encode: Callable[[Any], NDArray[Any]], sequences: Sequence[Any]
-) -> tuple[NDArray[Any], Integers]:
+) -> tuple[NDArray[Any], Indices]:
     """All sequences encoded as one array, and where each begins."""
     if len(sequences) == 1:
         values = encode(sequences[0])
@@ -146,5 +146,5 @@ def joined(
     return np.concatenate(parts), _offsets(parts)
 
 
-def _offsets(parts: Sequence[Any]) -> Integers:
+def _offsets(parts: Sequence[Any]) -> Indices:
     return np.append(0, np.fromiter(map(len, parts), np.int64, len(parts)).cumsum())

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmmgene import dna
-from hmmgene._jit import kernel
-from hmmgene.engines.position import Evidence, Lookup, for_kernel
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.jit import kernel
+from hmmgene.engines.position.inference import Evidence, Lookup, for_kernel
 from hmmgene.hmm import contexts
 from hmmgene.hmm.alphabet import Alphabet
-from hmmgene.hmm.checks import Floats, ModelError, ObservationError, distributions, logarithm
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ModelError, ObservationError, distributions, logarithm
 from hmmgene.hmm.emission import Emission, Update
+from hmmgene.sequence import dna
 
 BASES = Alphabet("base", 4, "ACGT")
 _RANDOM_SPREAD = 4.0  # a gamma shape: random starts differ from the data's mix by about half
@@ -43,16 +43,16 @@ class _Symbols(Emission):
     def _lookup(self) -> Lookup:
         return Lookup(self._log_table, np.asarray)
 
-    def log_likelihoods(self, x: Integers) -> Floats:
+    def log_likelihoods(self, x: Indices) -> Floats:
         return self._log_table[x]
 
     def evidence(self, x: Any) -> Evidence:
         return self._lookup.reading(x.__getitem__)
 
-    def sample(self, states: Integers, generator: np.random.Generator) -> Integers:
+    def sample(self, states: Indices, generator: np.random.Generator) -> Indices:
         return contexts.draw_symbols(self._tables, states, generator)
 
-    def statistics(self, x: Integers, weights: Floats) -> Floats:
+    def statistics(self, x: Indices, weights: Floats) -> Floats:
         counts = np.zeros((len(self._log_table), weights.shape[1]))
         _tally(for_kernel(x, np.int64), for_kernel(weights), counts)
         return counts
@@ -68,7 +68,7 @@ class _Symbols(Emission):
         counts = counts.reshape(self.probabilities.shape)
         return self._with(update.probabilities("probabilities", counts, self.probabilities))
 
-    def randomised(self, x: Integers, states: int, generator: np.random.Generator) -> Self:
+    def randomised(self, x: Indices, states: int, generator: np.random.Generator) -> Self:
         seen = np.bincount(x, minlength=len(self._log_table))[-1 - self.probabilities[0].size : -1]
         shape = states, *self.probabilities.shape[1:]
         drawn = (seen.reshape(shape[1:]) + 1) * generator.gamma(_RANDOM_SPREAD, size=shape)
@@ -97,7 +97,7 @@ class Categorical(_Symbols):
     def encode(self, x: Any) -> NDArray[Any]:
         return self.alphabet.encode(x)
 
-    def sample(self, states: Integers, generator: np.random.Generator) -> Integers:
+    def sample(self, states: Indices, generator: np.random.Generator) -> Indices:
         return self.alphabet.as_numbers(super().sample(states, generator))
 
     def expectations(self) -> Floats:
@@ -132,7 +132,7 @@ class DnaContext(_Symbols):
     def encode(self, x: Any) -> dna.Bases:
         return encode_dna(x)
 
-    def in_context(self, values: dna.Bases, offsets: Integers) -> contexts.Words:
+    def in_context(self, values: dna.Bases, offsets: Indices) -> contexts.Words:
         return contexts.Words(values, offsets, 4, self.order)
 
     def forecast(self, x: dna.Bases, ahead: Floats, transitions: Floats) -> Floats:
@@ -166,7 +166,7 @@ _ANY_BASE = Alphabet("base", 5, "ACGTN")
 
 
 @kernel
-def _tally(codes: Integers, weights: Floats, counts: Floats) -> None:
+def _tally(codes: Indices, weights: Floats, counts: Floats) -> None:
     for position in range(len(codes)):
         code = np.uint64(codes[position])
         for state in range(weights.shape[1]):

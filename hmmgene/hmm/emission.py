@@ -6,9 +6,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.engines.position import Computed, Evidence, Where
+from hmmgene.compute.arrays import Floats
+from hmmgene.engines.position.inference import Computed, Evidence, Where
 from hmmgene.hmm.alphabet import NAN_ADVICE, masks_as_none
-from hmmgene.hmm.checks import Floats, ModelError, ObservationError, whole_number
+from hmmgene.hmm.checks import ModelError, ObservationError, whole_number
 
 UNVISITED = 1e-30  # a state with less weight than this keeps its parameters
 FAMILIES: dict[str, type["Emission"]] = {}

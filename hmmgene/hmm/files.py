@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmgene.errors import InputError
+from hmmgene.errors import InputError, unknown
 from hmmgene.hmm import checks
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.checks import ModelError, listing
@@ -18,7 +18,6 @@ from hmmgene.hmm.discrete import Categorical, DnaContext
 from hmmgene.hmm.emission import FAMILIES, Emission
 from hmmgene.hmm.model import HMM
 from hmmgene.hmm.semi_markov import HSMM
-from hmmgene.settings import unknown
 
 FORMAT, VERSION = "hmmgene-hmm", 1
 MAX_BYTES = 64_000_000

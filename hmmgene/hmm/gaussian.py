@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmmgene.engines.position import for_kernel
+from hmmgene.compute.arrays import Floats
+from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks
-from hmmgene.hmm.checks import Floats, ModelError
+from hmmgene.hmm.checks import ModelError
 from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.emission import UNVISITED, Emission, Update
 from hmmgene.hmm.gaussian_kernels import add_moments, log_densities

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hmmgene._jit import inline, kernel, reducing_kernel
-from hmmgene.hmm.checks import Floats
+from hmmgene.compute.arrays import Floats
+from hmmgene.compute.jit import inline, kernel, reducing_kernel
 
 _TILE = 256
 

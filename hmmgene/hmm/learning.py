@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.errors import unknown
 from hmmgene.hmm import checks
-from hmmgene.hmm.checks import Floats, ModelError
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ModelError
 from hmmgene.hmm.data import Batch
 from hmmgene.hmm.emission import Emission, Update
-from hmmgene.settings import unknown
 
 Fitted = TypeVar("Fitted")
 
@@ -70,7 +70,7 @@ class Rules(NamedTuple):
     def statistics(self, emission: Emission, batch: Batch, span: slice, weights: Floats) -> Any:
         return 0 if "emissions" in self.frozen else batch.statistics(emission, span, weights)
 
-    def path_statistics(self, emission: Emission, batch: Batch, path: Integers) -> Any:
+    def path_statistics(self, emission: Emission, batch: Batch, path: Indices) -> Any:
         step, rows = _CELLS_AT_ONCE // emission.states + 1, np.eye(emission.states)
         spans = (slice(first, first + step) for first in range(0, len(path), step))
         return sum(
@@ -91,7 +91,7 @@ def climb(model: Fitted, step: Callable[[Fitted], tuple[float, Fitted]], rules: 
     return fitted
 
 
-def path_moves(states: Integers, offsets: Integers, count: int) -> tuple[Floats, Floats]:
+def path_moves(states: Indices, offsets: Indices, count: int) -> tuple[Floats, Floats]:
     """How often paths, laid end to end, start in each state and make each transition."""
     firsts = offsets[:-1][np.diff(offsets) > 0]
     pairs = states[:-1] * count + states[1:]

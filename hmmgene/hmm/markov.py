@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.hmm import checks, contexts
 from hmmgene.hmm.alphabet import Alphabet
-from hmmgene.hmm.checks import Floats, ImpossibleSequenceError, ModelError, Seed
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, Seed
 from hmmgene.hmm.data import as_sequences, joined
 from hmmgene.hmm.discrete import BASES, encode_dna
 
@@ -99,7 +99,7 @@ class MarkovChain:
         chain.transitions = chain._tables[-1]
         return chain
 
-    def _codes(self, sequences: list[Any]) -> Iterator[Integers]:
+    def _codes(self, sequences: list[Any]) -> Iterator[Indices]:
         encode = encode_dna if self.symbols == BASES.names else self.alphabet.encode
         words = contexts.Words(*joined(encode, sequences), self.alphabet.size, self.order)
         return (words[first : first + _PIECE] for first in range(0, len(words), _PIECE))

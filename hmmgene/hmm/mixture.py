@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.hmm import checks, learning
-from hmmgene.hmm.checks import Floats, ImpossibleSequenceError, ModelError, Seed
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, Seed
 from hmmgene.hmm.data import Batch
 from hmmgene.hmm.learning import History, Rules
 from hmmgene.hmm.model import HMM
@@ -87,7 +87,7 @@ class HMMMixture:
         """(sequences, clusters): the probability that each sequence is from each model."""
         return self._weigh(sequences)[1]
 
-    def assign(self, sequences: Sequence[Any]) -> Integers:
+    def assign(self, sequences: Sequence[Any]) -> Indices:
         return np.asarray(self.memberships(sequences).argmax(axis=1))
 
     def fit(self, sequences: Iterable[Any], iterations: int = 100, **options: Any) -> Self:

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmgene.engines.position import Chain, Computed, Path, Posterior, Trellis, Where
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.engines.position.inference import Chain, Computed, Path, Posterior, Trellis, Where
 from hmmgene.hmm import checks, markov
 from hmmgene.hmm.base import Model
-from hmmgene.hmm.checks import Floats, ImpossibleSequenceError, Seed
-from hmmgene.hmm.contexts import Integers
+from hmmgene.hmm.checks import ImpossibleSequenceError, Seed
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.learning import Counts, Rules, path_moves
@@ -74,7 +74,7 @@ class HMM(Model):
         self.require_possible(batch, stream.log_likelihoods)
         return stream.map(lambda _, piece: piece)
 
-    def posterior_path(self, x: Any) -> Integers:
+    def posterior_path(self, x: Any) -> Indices:
         batch = self._batch([x])
         summary = self.trellis(batch).summarise(lambda _, piece: piece.argmax(axis=1))
         self.require_possible(batch, summary.log_likelihoods)
@@ -137,7 +137,7 @@ class HMM(Model):
         totals, statistics, starts, transitions = summary
         return Counts(totals, starts, transitions, statistics)
 
-    def _draw_posterior(self, batch: Batch, count: int, generator: np.random.Generator) -> Integers:
+    def _draw_posterior(self, batch: Batch, count: int, generator: np.random.Generator) -> Indices:
         evidence, size = batch.evidence(self.emission), batch.size
 
         def repeated(where: Where) -> Floats:

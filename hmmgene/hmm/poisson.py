@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hmmgene._jit import kernel
-from hmmgene.engines.position import for_kernel
+from hmmgene.compute.arrays import Floats
+from hmmgene.compute.jit import kernel
+from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks
-from hmmgene.hmm.checks import Floats
 from hmmgene.hmm.emission import UNVISITED, Emission, Update
 from hmmgene.hmm.gaussian import scattered_centres
 

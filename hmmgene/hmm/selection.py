@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from hmmgene.errors import unknown
 from hmmgene.hmm import checks
 from hmmgene.hmm.checks import ModelError, ObservationError
 from hmmgene.hmm.data import as_sequences
 from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.model import HMM
-from hmmgene.settings import unknown
 
 _CRITERIA = "bic", "cross-validation"
 

@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmgene.engines import segment
-from hmmgene.engines.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
-from hmmgene.engines.position import Path, Posterior
+from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.threads import ordered_map
+from hmmgene.engines.position.inference import Path, Posterior
+from hmmgene.engines.segment import inference as segment
+from hmmgene.engines.segment.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
 from hmmgene.hmm import checks
 from hmmgene.hmm.base import Model
-from hmmgene.hmm.checks import Floats, ModelError, ObservationError
-from hmmgene.hmm.contexts import Integers, draw_symbols
+from hmmgene.hmm.checks import ModelError, ObservationError
+from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.data import Batch
 from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.learning import Counts, Rules, path_moves
-from hmmgene.parallel import ordered_map
 
 MAX_CELLS = 20_000_000  # one sequence's length times the states; each takes under 200 bytes
 _CELLS_PER_JOB = 1 << 16
@@ -101,7 +102,7 @@ class HSMM(Model):
             links.append(Link(2 * count + source, 2 * count + target, _AT_ONCE, score))
         return Grammar(links, 3 * count)
 
-    def _sites(self, batch: Batch, offsets: Integers) -> tuple[Sites, Floats]:
+    def _sites(self, batch: Batch, offsets: Indices) -> tuple[Sites, Floats]:
         """Position t has the sites [t, _BEGIN or _END, state]. Also, what the scores leave out."""
         count, bounds = len(self.start), offsets - offsets[0]
         logs = batch.evidence(self.emission).log_likelihoods(slice(offsets[0], offsets[-1]))
@@ -125,7 +126,7 @@ class HSMM(Model):
         columns = (a.ravel() for a in (closes, opens, place, place, earliest, score))
         return Sites._make([*columns, bounds * 2 * count]), np.add.reduceat(top[:, 0], bounds[:-1])
 
-    def _jobs(self, batch: Batch) -> Iterator[Integers]:
+    def _jobs(self, batch: Batch) -> Iterator[Indices]:
         """The offsets of a few sequences at a time, without the empty ones."""
         offsets, count = np.unique(batch.offsets), len(self.start)
         if np.diff(offsets).max(initial=0) * count > MAX_CELLS:
@@ -140,7 +141,7 @@ class HSMM(Model):
     def _each_job(self, batch: Batch, task: Any, best: bool) -> tuple[Floats, list[Any]]:
         """Each sequence's score, and what `task(offsets, engine's result)` gives for each job."""
 
-        def run(offsets: Integers) -> tuple[Floats, Any]:
+        def run(offsets: Indices) -> tuple[Floats, Any]:
             sites, left_out = self._sites(batch, offsets)
             if best:
                 path = segment.viterbi(sites, self._grammar)
@@ -153,17 +154,17 @@ class HSMM(Model):
         totals[np.diff(batch.offsets) > 0] = np.concatenate([[], *(job[0] for job in results)])
         return totals, [job[1] for job in results]
 
-    def _occupancy(self, _: Integers, result: segment.Posterior) -> Floats:
+    def _occupancy(self, _: Indices, result: segment.Posterior) -> Floats:
         visits = result.probability.reshape(-1, 2, len(self.start))
         inside = ((visits[:, _BEGIN] - visits[:, _END]).cumsum(axis=0) + visits[:, _END]).clip(0)
         return np.asarray(inside / inside.sum(axis=1, keepdims=True).clip(1e-300))
 
-    def _segments(self, sites: Integers) -> tuple[Integers, Integers, Integers]:
+    def _segments(self, sites: Indices) -> tuple[Indices, Indices, Indices]:
         """The states, first positions and lengths along a path of sites."""
         positions, states = sites // (2 * len(self.start)), sites[::2] % len(self.start)
         return states, positions[::2], positions[1::2] + 1 - positions[::2]
 
-    def _states(self, size: int, sites: Integers) -> Integers:
+    def _states(self, size: int, sites: Indices) -> Indices:
         states, firsts, _ = self._segments(sites)
         return np.repeat(np.append(0, states), np.diff(firsts, prepend=0, append=size))
 
@@ -175,7 +176,7 @@ class HSMM(Model):
         return Posterior(totals, np.concatenate([np.zeros((0, len(self.start))), *pieces]))
 
     def decode_batch(self, batch: Batch) -> Path:
-        def states(offsets: Integers, path: segment.BestPath) -> Integers:
+        def states(offsets: Indices, path: segment.BestPath) -> Indices:
             return self._states(offsets[-1] - offsets[0], path.sites)
 
         scores, pieces = self._each_job(batch, states, best=True)
@@ -184,7 +185,7 @@ class HSMM(Model):
     def count_batch(self, batch: Batch, rules: Rules) -> Counts:
         count = len(self.start)
 
-        def expected(offsets: Integers, result: segment.Posterior) -> tuple[Any, ...]:
+        def expected(offsets: Indices, result: segment.Posterior) -> tuple[Any, ...]:
             starts = result.probability.reshape(-1, 2, count)[offsets[:-1] - offsets[0], _BEGIN]
             moves, lengths = (
                 np.zeros((count, count)),
@@ -198,7 +199,7 @@ class HSMM(Model):
             statistics = rules.statistics(self.emission, batch, span, weights)
             return starts.sum(axis=0), moves, statistics, lengths.reshape(2, count, -1)
 
-        def best(offsets: Integers, path: segment.BestPath) -> tuple[Any, ...]:
+        def best(offsets: Indices, path: segment.BestPath) -> tuple[Any, ...]:
             states, firsts, sizes = self._segments(path.sites)
             lengths, bounds = np.zeros((2, *self.durations.shape)), offsets - offsets[0]
             np.add.at(lengths, (np.isin(firsts + sizes, bounds).astype(int), states, sizes - 1), 1)
@@ -211,15 +212,15 @@ class HSMM(Model):
         )
         return Counts._make([totals, *map(sum, zip(*jobs, strict=True))])
 
-    def _draw_path(self, length: int, generator: np.random.Generator) -> Integers:
+    def _draw_path(self, length: int, generator: np.random.Generator) -> Indices:
         states = super()._draw_path(length, generator)
         sizes = draw_symbols([self.durations[:, None]], states, generator) + 1
         return np.repeat(states, np.diff(sizes.cumsum().clip(max=length), prepend=0))
 
-    def _draw_posterior(self, batch: Batch, count: int, generator: np.random.Generator) -> Integers:
+    def _draw_posterior(self, batch: Batch, count: int, generator: np.random.Generator) -> Indices:
         size, width = batch.size, 2 * len(self.start)
 
-        def draw(result: segment.Posterior) -> Integers:
+        def draw(result: segment.Posterior) -> Indices:
             candidates = np.arange(size * width)[-width // 2 :]
             weights, path = result.probability[candidates], []
             while weights.any():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hmmgene.errors import InputError
 
-STORED_MODELS = Path(__file__).parent.parent / "models"
+STORED_MODELS = Path(__file__).parents[1] / "models"
 _HEADER = "header.json"
 
 

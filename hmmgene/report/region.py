@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from hmmgene.errors import InputError, UsageError
-from hmmgene.io.gff_rows import GffRow, GffRows, attribute
+from hmmgene.errors import InputError, UsageError, unknown
+from hmmgene.io.annotations.gff_rows import GffRow, GffRows, attribute
 from hmmgene.io.text import open_text
 from hmmgene.report.tracks import read_means, track_files
-from hmmgene.settings import unknown
-from hmmgene.tasks import TASKS, file_name
+from hmmgene.running.outputs import file_name
+from hmmgene.running.tasks import TASKS
 
 DEFAULT_FEATURES = 20
 DEFAULT_BASES = 100_000

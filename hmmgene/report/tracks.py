@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from hmmgene.errors import InputError
 from hmmgene.io.text import read_lines
-from hmmgene.tasks import file_stem
+from hmmgene.running.outputs import file_stem
 
 Run = tuple[str, int, int, float]
 Spans = Mapping[str, tuple[int, int]]

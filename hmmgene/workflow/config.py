@@ -3,21 +3,19 @@
 import contextlib
 import functools
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 from jsonschema import Draft202012Validator
 
-from hmmgene.errors import UsageError
-from hmmgene.settings import unknown
-from hmmgene.tasks import TASKS
+from hmmgene.errors import UsageError, unknown
+from hmmgene.running.settings import annotating_options
+from hmmgene.running.tasks import TASKS
 from hmmgene.workflow.sheet import key_name
 
 TASK_COLUMNS = {
-    name: [field.name for field in fields(task.options) if not field.metadata.get("training")]
-    + ["reference", "outputs"]
+    name: [field.name for field in annotating_options(task.options)] + ["reference", "outputs"]
     for name, task in TASKS.items()
 }
 OPTIONAL_COLUMNS = sorted(

@@ -20,7 +20,8 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import local
 
 from hmmgene.errors import HmmgeneError, UsageError
-from hmmgene.tasks import TASKS, file_name
+from hmmgene.running.outputs import file_name, task_outputs
+from hmmgene.running.tasks import TASKS
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.plan import STEPS, plan_jobs
 from hmmgene.workflow.samples import requested_work
@@ -100,7 +101,7 @@ class Project:
             return file.removesuffix(".json")
         stems = [file[:index] for index, letter in enumerate(file) if letter == "."]
         for stem, task in itertools.product(reversed(stems), TASKS.values()):
-            names = [file_name(task, stem, output) for output in (*task.outputs, "json")]
+            names = [file_name(task, stem, output) for output in (*task_outputs(task), "json")]
             tracks = rf"\.({_TRACKS[task.name]})\.(bw|bedGraph\.gz)"
             is_output = file in names or re.fullmatch(tracks, file.removeprefix(stem))
             if is_output and f"{stem}.{task.name}" in self._work_ids:

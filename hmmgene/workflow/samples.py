@@ -10,22 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from hmmgene.errors import InputError, UsageError
-from hmmgene.settings import (
+from hmmgene.running.outputs import choose_outputs, file_name, file_stem
+from hmmgene.running.settings import (
     as_json,
     parse_options,
     parse_threads,
     split_list,
     unknown,
 )
-from hmmgene.tasks import (
-    TASKS,
-    choose_outputs,
-    file_name,
-    file_stem,
-    sample_name,
-    task_of,
-    training_options,
-)
+from hmmgene.running.tasks import TASKS, sample_name, task_of, training_options
 from hmmgene.workflow.config import OPTIONAL_COLUMNS, TASK_COLUMNS, Config, check, schema
 from hmmgene.workflow.sheet import Row, Sheet, key_name, read_sheet
 from hmmgene.workflow.work import Work, digest, model_file, stamp
@@ -215,7 +208,8 @@ def _training(name: str, given: Mapping[Any, Any]) -> Work:
 
 
 def _key(sources: list[str], options: Mapping[str, Any], trained: Work | None = None) -> str:
-    files: dict[str, Any] = {name: stamp(options.get(name)) for name in _FILE_OPTIONS}
+    files: dict[str, Any] = {name: stamp(options.get(name)) for name in ("model", "mask")}
+    files["hints"] = [stamp(path) for path in options.get("hints") or ()]
     if trained:  # its file may not exist yet
         files["model"] = trained.key
     return digest([*map(stamp, sources)], options, files)

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from hmmgene.errors import HmmgeneError
 from hmmgene.io.atomic import atomic_open
-from hmmgene.run import Job, run_job, train_model
-from hmmgene.scatter import annotate_part, gather, prepare_model
-from hmmgene.settings import parse_options
-from hmmgene.tasks import TASKS, file_name, file_stem
+from hmmgene.running.outputs import file_name, file_stem
+from hmmgene.running.run import Job, run_job, train_model
+from hmmgene.running.scatter import annotate_part, gather, prepare_model
+from hmmgene.running.settings import parse_options
+from hmmgene.running.tasks import TASKS
 from hmmgene.workflow.work import (
     ATTEMPTS,
     RECEIPTS,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hmmgene import dna
+from hmmgene.sequence import dna
 
 
 def _simulate(random, length, gc, ratio):

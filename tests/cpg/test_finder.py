@@ -6,7 +6,7 @@ from Bio.Seq import Seq, reverse_complement
 from Bio.SeqRecord import SeqRecord
 
 from hmmgene import find_cpg_islands
-from hmmgene.cpg import model
+from hmmgene.annotators.cpg import model
 from hmmgene.io.model_file import STORED_MODELS
 
 

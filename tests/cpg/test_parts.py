@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
 
-from hmmgene import dna
-from hmmgene.cpg import decoding, descent, network, steps
-from hmmgene.cpg.classical import dense_segments
-from hmmgene.cpg.composition import spread_sample
-from hmmgene.cpg.repeats import RepeatFilter, find_repeats
-from hmmgene.cpg.training import covered_share
+from hmmgene.annotators.cpg import decoding, descent, network, steps
+from hmmgene.annotators.cpg.classical import dense_segments
+from hmmgene.annotators.cpg.composition import spread_sample
+from hmmgene.annotators.cpg.repeats import RepeatFilter, find_repeats
+from hmmgene.annotators.cpg.training import covered_share
+from hmmgene.sequence import dna
 
 
 def contigs_of(texts):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hmmgene import find_cpg_islands, train
-from hmmgene.cpg.model import load_model
+from hmmgene.annotators.cpg.model import load_model
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import read_model
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy import logaddexp
 
-from hmmgene.engines.position import Chain, Computed, Lookup, Trellis
+from hmmgene.engines.position.inference import Chain, Computed, Lookup, Trellis
 
 
 def random_rows(rng, shape, zeros):

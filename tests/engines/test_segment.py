@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from hmmgene.engines import segment
-from hmmgene.engines.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
+from hmmgene.engines.segment import inference as segment
+from hmmgene.engines.segment.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
 
 KINDS = 3
 

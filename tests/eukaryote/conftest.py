@@ -8,7 +8,7 @@ import pytest
 from Bio.Seq import reverse_complement
 
 import hmmgene
-from hmmgene.genetic_codes import CODONS, genetic_code
+from hmmgene.sequence.genetic_codes import CODONS, genetic_code
 
 
 @dataclass

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from Bio.Seq import reverse_complement, translate
 
-from hmmgene.dna import encode
-from hmmgene.eukaryote.candidates import FIRST_REACH, SECOND_REACH, FirstPass
-from hmmgene.eukaryote.decoding import decode, exon_posteriors
-from hmmgene.eukaryote.grammar import GeneGrammar, junctions, lattice
-from hmmgene.eukaryote.model import load_model
-from hmmgene.eukaryote.strands import Window, both_strands, take
+from hmmgene.annotators.eukaryote.candidates import FIRST_REACH, SECOND_REACH, FirstPass
+from hmmgene.annotators.eukaryote.decoding import decode, exon_posteriors
+from hmmgene.annotators.eukaryote.grammar import GeneGrammar, junctions, lattice
+from hmmgene.annotators.eukaryote.model import load_model
+from hmmgene.annotators.eukaryote.strands import Window, both_strands, take
+from hmmgene.sequence.dna import encode
 
 
 @pytest.mark.parametrize("code", [1, 2, 6, 14, 22, 23])

@@ -8,11 +8,11 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import reverse_complement, translate
 
+from hmmgene.annotators.eukaryote import annotator, chunks
+from hmmgene.annotators.eukaryote.model import KIND, load_model
 from hmmgene.errors import InputError
-from hmmgene.eukaryote import annotator, chunks
-from hmmgene.eukaryote.model import KIND, load_model
-from hmmgene.genetic_codes import CODONS, genetic_code
 from hmmgene.io.model_file import stored_model_names
+from hmmgene.sequence.genetic_codes import CODONS, genetic_code
 
 
 def chains(transcripts, shift=0):

@@ -3,8 +3,8 @@ import logging
 import numpy as np
 import pytest
 
+from hmmgene.annotators.eukaryote import self_training
 from hmmgene.errors import InputError
-from hmmgene.eukaryote import self_training
 
 
 def test_the_report_has_the_genes_kept_and_the_accuracy(trained, training_genome):

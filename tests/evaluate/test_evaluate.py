@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from hmmgene.cli import main
+from hmmgene.cli.main import main
 from hmmgene.errors import InputError
 from hmmgene.evaluate.compare import evaluate
 from hmmgene.evaluate.measures import base_rates, calibration, covered_bases

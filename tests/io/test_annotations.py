@@ -3,15 +3,19 @@ import random
 
 import pytest
 
-from hmmgene.dna import Contigs, decode, encode, reverse_complement
 from hmmgene.errors import InputError
 from hmmgene.features import Annotation, Exon, Transcript
-from hmmgene.genetic_codes import genetic_code
-from hmmgene.io.annotated_bases import coding_bases, transcripts_by_contig, with_stop_codon
-from hmmgene.io.annotations import read_annotation
-from hmmgene.io.gff3 import format_gff3
-from hmmgene.io.gtf import format_gtf
-from hmmgene.io.transcripts import Cds, CodingTranscript
+from hmmgene.io.annotations.annotated_bases import (
+    coding_bases,
+    transcripts_by_contig,
+    with_stop_codon,
+)
+from hmmgene.io.annotations.genes import read_annotation
+from hmmgene.io.annotations.transcripts import Cds, CodingTranscript
+from hmmgene.io.writers.gff3 import format_gff3
+from hmmgene.io.writers.gtf import format_gtf
+from hmmgene.sequence.dna import Contigs, decode, encode, reverse_complement
+from hmmgene.sequence.genetic_codes import genetic_code
 
 
 def tabbed(text):

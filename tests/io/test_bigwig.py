@@ -4,7 +4,7 @@ import numpy as np
 import pybigtools
 import pytest
 
-from hmmgene.io import bigwig
+from hmmgene.io.writers import bigwig
 
 
 @pytest.fixture(params=[(1024, 256), (5, 3)], ids=["usual", "deep index"])

@@ -3,9 +3,9 @@ import io
 import pytest
 from Bio import SeqIO
 
-from hmmgene.dna import Contigs, encode
 from hmmgene.features import Annotation, Exon, Gene, Region, Transcript
-from hmmgene.io.genbank import format_genbank
+from hmmgene.io.writers.genbank import format_genbank
+from hmmgene.sequence.dna import Contigs, encode
 
 pytestmark = pytest.mark.filterwarnings("ignore::Bio.BiopythonParserWarning")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hmmgene.errors import InputError
-from hmmgene.io.intervals import merge_intervals, read_bed, read_bed_rows
+from hmmgene.io.annotations.intervals import merge_intervals, read_bed, read_bed_rows
 
 
 @pytest.fixture

@@ -15,10 +15,11 @@ from Bio.SeqFeature import SeqFeature, SimpleLocation
 from Bio.SeqRecord import SeqRecord
 from xopen import zstd
 
-from hmmgene.dna import Contigs, decode
 from hmmgene.errors import InputError
-from hmmgene.io import fasta, sequences
-from hmmgene.io.sequences import open_sequences
+from hmmgene.io.sequences import fasta
+from hmmgene.io.sequences import samples as sequences
+from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.sequence.dna import Contigs, decode
 
 _random = random.Random(0)
 RECORDS = {name: "".join(_random.choices("ACGT", k=k)) for name, k in [("a", 700), ("b|é", 131)]}

@@ -14,14 +14,14 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import Seq
 
-from hmmgene.dna import Contigs, decode, encode
 from hmmgene.features import Annotation, Exon, Gene, Region, Start, Track, TrackPiece, Transcript
-from hmmgene.io import tracks
-from hmmgene.io.bed import format_bed
-from hmmgene.io.gene_sequences import format_nucleotides, format_proteins
-from hmmgene.io.gff3 import HEADER, format_gff3
-from hmmgene.io.gtf import format_gtf
-from hmmgene.io.seqfeatures import to_seqrecords
+from hmmgene.io.writers import tracks
+from hmmgene.io.writers.bed import format_bed
+from hmmgene.io.writers.gene_sequences import format_nucleotides, format_proteins
+from hmmgene.io.writers.gff3 import HEADER, format_gff3
+from hmmgene.io.writers.gtf import format_gtf
+from hmmgene.io.writers.seqfeatures import to_seqrecords
+from hmmgene.sequence.dna import Contigs, decode, encode
 
 ODD_NAME = "#a;b=c,d%e&'\"<é>"
 
@@ -176,7 +176,7 @@ def runs_of(values, offsets, start, end):
 @pytest.mark.parametrize("piece_size", [13, 10_000])
 def test_tracks_give_every_base_its_value(piece_size, most_contigs, tmp_path, monkeypatch):
     monkeypatch.setattr(tracks, "_RUNS_AT_ONCE", 4)
-    monkeypatch.setattr("hmmgene.io.bigwig.MAX_CONTIGS", most_contigs)
+    monkeypatch.setattr("hmmgene.io.writers.bigwig.MAX_CONTIGS", most_contigs)
     rng, writer, expected = np.random.default_rng(0), tracks.TrackWriter(io.BytesIO()), {}
     for batch, levels in enumerate([[0, 0.25, 1], [0], [0.5]]):
         names, offsets = [f"é{9 - batch}.{n}" for n in range(4)], np.array([0, 1, 40, 41, 300])

@@ -12,12 +12,12 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import Seq
 
-from hmmgene import cli
+from hmmgene.cli import main as cli
+from hmmgene.cli.prodigal.cli import main
 from hmmgene.evaluate.compare import evaluate
-from hmmgene.prodigal.cli import main
 
 EXAMPLE = Path(__file__).parents[2] / "example" / "chlamydia.fna.gz"
-COMMAND = [sys.executable, "-c", "from hmmgene.prodigal.cli import main; exit(main())"]
+COMMAND = [sys.executable, "-c", "from hmmgene.cli.prodigal.cli import main; exit(main())"]
 
 
 @pytest.fixture(scope="module")

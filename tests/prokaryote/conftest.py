@@ -5,7 +5,7 @@ from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
 from hmmgene import find_genes
-from hmmgene.io.annotations import read_annotation
+from hmmgene.io.annotations.genes import read_annotation
 
 EXAMPLE = Path(__file__).parents[2] / "example"
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from Bio.Seq import Seq
 
-from hmmgene.dna import Contigs, decode, encode
-from hmmgene.genetic_codes import genetic_code
-from hmmgene.pieces import split
-from hmmgene.prokaryote import content, parsing
-from hmmgene.prokaryote.layout import lay_out
-from hmmgene.prokaryote.model import starting_model
-from hmmgene.prokaryote.orfs import GeneRules, find_candidates
-from hmmgene.prokaryote.sampling import sample_windows
+from hmmgene.annotators.prokaryote import content, parsing
+from hmmgene.annotators.prokaryote.layout import lay_out
+from hmmgene.annotators.prokaryote.model import starting_model
+from hmmgene.annotators.prokaryote.orfs import GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.sampling import sample_windows
+from hmmgene.sequence.dna import Contigs, decode, encode
+from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.pieces import split
 
 
 def contigs_of(*texts):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hmmgene.cli import main
+from hmmgene.cli.main import main
 from hmmgene.report.table import Sample
 
 CONTIG = "c<img/src=x/onerror=document.title=1>;%"

@@ -20,7 +20,7 @@ def test_bedgraph_tracks_plot_as_bigwig_does(
 ):
     fasta = write_fasta("s.fa", {"a": human_dna[:9000], "b:1-2": human_dna[:300_000], "c": "ACGT"})
     hmmgene("cpg", fasta, "-o", tmp_path / "bigwig")
-    monkeypatch.setattr("hmmgene.io.bigwig.MAX_CONTIGS", 1)
+    monkeypatch.setattr("hmmgene.io.writers.bigwig.MAX_CONTIGS", 1)
     hmmgene("cpg", fasta, "-o", tmp_path / "bedgraph")
     assert (tmp_path / "bedgraph/s.cpg.bedGraph.gz").exists()
     bigwig, bedgraph = (

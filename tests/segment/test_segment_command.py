@@ -6,7 +6,8 @@ import pytest
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
-from hmmgene import dna, find_segments, hmm
+from hmmgene import find_segments, hmm
+from hmmgene.sequence import dna
 
 MODEL = """\
 format = "hmmgene-hmm"

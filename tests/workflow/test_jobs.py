@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hmmgene.io import sequences
-from hmmgene.segment.model import EXAMPLES
+from hmmgene.annotators.segment.model import EXAMPLES
+from hmmgene.io.sequences import samples as sequences
 from hmmgene.workflow import finish, steps
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.costs import cost_of

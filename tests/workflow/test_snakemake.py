@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hmmgene._jit import cache_folder
+from hmmgene.compute.jit import cache_folder
 
 SNAKEMAKE = (sys.executable, "-m", "snakemake")
 AWKWARD = "=a 'b\" <i>;$(touch x) {y}/../é"

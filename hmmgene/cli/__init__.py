@@ -1,0 +1,1 @@
+"""The `hmmgene` and `hmmgene-prodigal` commands."""

@@ -1,0 +1,81 @@
+"""`hmmgene genes`, `hmmgene cpg` and `hmmgene segment`, which differ only in their task."""
+
+import argparse
+import logging
+import os
+from collections import Counter
+from pathlib import Path
+
+from hmmgene.cli.commands.flags import add_inputs, add_option
+from hmmgene.cli.console import progress_bar
+from hmmgene.errors import HmmgeneError, InputError, UsageError
+from hmmgene.running.outputs import choose_outputs, task_outputs
+from hmmgene.running.settings import annotating_options, option_types, parse_options, parse_threads
+from hmmgene.running.tasks import TASKS, sample_name
+
+log = logging.getLogger("hmmgene")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    task = TASKS[parser.get_default("command")]
+    add_inputs(parser, "DIR", "the folder for the results, made if need be")
+    parser.add_argument(
+        "--outputs",
+        metavar="LIST",
+        help=f"some of {','.join(task_outputs(task))}; default: all that apply"
+        + (", except genbank" if "genbank" in task_outputs(task) else ""),
+    )
+    group = parser.add_argument_group("annotation")
+    for field in annotating_options(task.options):
+        add_option(group, task.options, field)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    task = TASKS[arguments.command]
+    values = {name: getattr(arguments, name, None) for name in option_types(task.options)}
+    options = parse_options(task.options, values)
+    if task.name == "segment" and not options.model:
+        raise UsageError("--model is required")
+    outputs = choose_outputs(options, arguments.outputs)
+    threads = parse_threads(arguments.threads)
+    samples = _name_samples(arguments.inputs)
+
+    from hmmgene.running.run import Job, run_jobs
+
+    # As with `genes *.fna -o .` run twice, one sample's output may be another sample's input.
+    folder = arguments.output
+    spared = [path for path in samples.values() if _may_be_output(path, folder)]
+    jobs = [Job(name, path, options, folder, outputs, spared) for name, path in samples.items()]
+    refusals: Counter[str] = Counter()
+    with progress_bar(len(jobs)) as progress:
+        for job, outcome in run_jobs(jobs, threads, progress.add_bases):
+            progress.add_sample()
+            if isinstance(outcome, UsageError):
+                raise outcome
+            if isinstance(outcome, HmmgeneError):
+                if not refusals[str(outcome)]:  # a bad model or mask fails every sample alike
+                    log.error("%s", outcome)
+                refusals[str(outcome)] += 1
+            else:
+                found, bases = outcome["counts"][task.noun], outcome["counts"]["bases"]
+                noun = task.noun.removesuffix("s") if found == 1 else task.noun
+                log.info("%s: %s %s in %s bases", job.sample, f"{found:,}", noun, f"{bases:,}")
+    if refusals and len(jobs) > 1:
+        log.info("%d of %d samples were refused", refusals.total(), len(jobs))
+    return 1 if refusals else 0
+
+
+def _may_be_output(path: Path, folder: Path) -> bool:
+    parent, name = os.path.split(os.path.realpath(path))
+    return ".genes." in name and parent == os.path.realpath(folder)
+
+
+def _name_samples(paths: list[Path]) -> dict[str, Path]:
+    samples: dict[str, Path] = {}
+    for path in paths:
+        name = sample_name(path)
+        if name in samples:
+            cause = f"has the same sample name, {name!r}, as {samples[name]}; rename one of them"
+            raise InputError(path, cause)
+        samples[name] = path
+    return samples

@@ -1,0 +1,1 @@
+"""What makes numbers fast: the kernel decorator, vector lanes, threads and small networks."""

@@ -1,0 +1,1 @@
+"""The per-position engine: a state at every step of a sequence."""

@@ -1,0 +1,164 @@
+"""The per-position engine: exact forward-backward and Viterbi for long or many sequences.
+
+Sequence i is the positions from `offsets[i]` up to `offsets[i + 1]`. One without a possible
+path has the log-likelihood -inf, and its other results are finite but mean nothing.
+Evidence is asked for piece by piece, on several threads and at times more than once.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hmmgene.compute.arrays import Floats
+from hmmgene.engines.position.chunks import CHUNK
+from hmmgene.engines.position.model import Chain, Computed, Evidence, Lookup, Where, for_kernel
+from hmmgene.engines.position.rings import Best, Logs, Scaled, to_logs
+from hmmgene.engines.position.run import Run, Underflow
+
+__all__ = ["Chain", "Computed", "Evidence", "Lookup", "Trellis", "Where", "for_kernel"]
+
+Result = TypeVar("Result")
+Summarise = Callable[[slice, Floats], Any]
+
+_WORTH_CUTTING = 1_500_000  # steps times pairs of states
+
+
+class Posterior(NamedTuple):
+    log_likelihoods: Floats  # for each sequence
+    probability: Floats  # (positions, states)
+
+
+class Summary(NamedTuple):
+    log_likelihoods: Floats
+    result: Any
+    start_counts: Floats  # expected, like the transition counts; zeros unless asked for
+    transition_counts: Floats
+
+
+class Path(NamedTuple):
+    states: NDArray[Any]
+    scores: Floats  # for each sequence
+
+
+class Stream:
+    def __init__(self, run: Run) -> None:
+        self._run, self.log_likelihoods = run, run.totals()
+
+    def map(self, summarise: Callable[[slice, Floats], Result]) -> Iterator[Result]:
+        """What `summarise(span, posterior)` makes of each piece, lazily and in order."""
+        run = self._run
+        return run.pieces(lambda span, piece, _: summarise(span, run.probabilities(piece)))
+
+
+class Trellis:
+    """A chain of states together with the evidence of some sequences.
+
+    A sequence gives the same bits in any company, unless one of them needs logarithms or
+    `alone` is set. That cuts a single short sequence too, where the lanes gain by it.
+    """
+
+    def __init__(
+        self,
+        chain: Chain,
+        evidence: Evidence,
+        offsets: ArrayLike,
+        threads: int = 1,
+        alone: bool = False,
+    ) -> None:
+        bounds = np.array(offsets, np.int64)
+        whole = min(max(_WORTH_CUTTING // chain.states**2, CHUNK // 8), CHUNK) if alone else CHUNK
+        self._inputs = chain, evidence, bounds, threads, whole
+        self._shape = int(bounds[-1]), chain.states
+
+    def _summing(self, task: Callable[[Run], Result]) -> Result:
+        """States that fall 80 orders of magnitude behind may yet matter, and need logarithms."""
+        try:
+            return task(Run(Scaled(), *self._inputs))
+        except Underflow:
+            return task(Run(Logs(), *self._inputs))
+
+    def log_likelihoods(self) -> Floats:
+        return self._summing(lambda run: run.settle(backward=False).totals())
+
+    def final(self) -> tuple[Floats, Floats]:
+        """The log-likelihoods, and the last row of `filter(logs=True)`."""
+        run = self._summing(lambda run: run.settle(backward=False))
+        return run.totals(), run.final()
+
+    def filter(self, *, logs: bool = False) -> Posterior:
+        """Each state's probability given the evidence so far."""
+
+        def task(run: Run) -> Posterior:
+            out = np.empty(self._shape)
+            run.smooth(lambda *_: None, list, look_ahead=False, out=out)
+            if logs:
+                return Posterior(run.totals(), to_logs(run.ring, out))
+            return Posterior(run.totals(), run.probabilities(out))
+
+        return self._summing(task)
+
+    def posterior(self) -> Posterior:
+        def task(run: Run) -> Posterior:
+            out = np.empty(self._shape)
+            run.smooth(lambda _, piece, __: run.probabilities(piece), list, out=out)
+            return Posterior(run.totals(), out)
+
+        return self._summing(task)
+
+    def summarise(
+        self,
+        summarise: Summarise,
+        combine: Callable[[Iterator[Any]], Any] = list,
+        *,
+        counts: bool = False,
+        weights: Floats | None = None,
+    ) -> Summary:
+        """`combine` what `summarise(span, posterior)` makes of each piece, in bounded memory.
+
+        Pieces come in order and may hold several sequences. When a guess between chunks proves
+        wrong, all is done again, so neither function may add to anything outside itself.
+        `weights` multiply each sequence's posteriors and counts.
+        """
+
+        def task(run: Run) -> Summary:
+            transitions = np.zeros((self._shape[1],) * 2)
+            if weights is not None:
+                run.weigh(weights)
+
+            def visit(span: slice, piece: Floats, used: Floats) -> tuple[Any, Floats]:
+                return summarise(span, run.probabilities(piece)), used
+
+            def collect(results: Iterator[tuple[Any, Floats]]) -> Iterator[Any]:
+                transitions.fill(0.0)
+                for result, used in results:
+                    np.add(transitions, used, out=transitions)
+                    yield result
+
+            result = run.smooth(visit, lambda results: combine(collect(results)), counts=counts)
+            if not counts:
+                return Summary(run.totals(), result, transitions[0], transitions)
+            starts, crossing = run.boundary_counts()
+            return Summary(run.totals(), result, starts, transitions + crossing)
+
+        return self._summing(task)
+
+    def stream(self) -> Stream:
+        """For posteriors in pieces that are final when they come, at the cost of two sweeps."""
+        return Stream(self._summing(lambda run: run.settle(backward=True)))
+
+    def viterbi(self, dtype: DTypeLike = np.int64) -> Path:
+        """The most probable paths, and their log-probabilities jointly with the evidence."""
+        run = Run(Best(), *self._inputs)
+        return Path(run.trace(None, dtype), run.totals())
+
+    def sample(self, generator: np.random.Generator) -> Path:
+        """One path for each sequence, drawn from the posterior, and the log-likelihoods."""
+        draws = 1.0 - generator.random(self._shape[0])
+
+        def task(run: Run) -> Path:
+            shares = draws if isinstance(run.ring, Scaled) else np.log(draws)
+            return Path(run.trace(shares, np.int64), run.totals())
+
+        return self._summing(task)

@@ -1,0 +1,1 @@
+"""The per-segment engine: a path through candidate sites, with lengths between them."""

@@ -1,0 +1,1 @@
+"""Reading genes and regions from GFF3, GTF and BED."""

@@ -1,0 +1,1 @@
+"""Reading contigs from FASTA, GenBank, EMBL, 2bit and Biopython."""

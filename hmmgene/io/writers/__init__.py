@@ -1,0 +1,1 @@
+"""Writing features and posterior tracks."""

@@ -1,0 +1,166 @@
+"""Running a task on samples: choose the model, annotate batch by batch, write the files."""
+
+import dataclasses
+import os
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from hmmgene.compute.threads import ordered_map
+from hmmgene.errors import HmmgeneError, InputError
+from hmmgene.features import Annotation, Annotator, Trained
+from hmmgene.io.atomic import atomic_open, check_replaceable, staged_folder
+from hmmgene.io.sequences.samples import Sequences, open_sequences
+from hmmgene.options import Options
+from hmmgene.running.outputs import choose_outputs, file_name
+from hmmgene.running.results import Rendered, describe, render, write_results
+from hmmgene.running.tasks import entry_point, is_eukaryote, task_of
+from hmmgene.sequence.dna import Contigs
+
+Result = TypeVar("Result")
+Progress = Callable[[int], object]  # told the number of bases in each finished batch
+
+SMALL_FILE = 16_000_000  # bytes; such samples run side by side
+_OVERLAP_BASES = 16_000_000  # two batches are worked on at once only up to this size
+
+
+class Job(NamedTuple):
+    """One task on one sample. The type of the options selects the task."""
+
+    sample: str
+    source: Any  # a Path, or whatever else `open_sequences` takes
+    options: Options
+    folder: Path
+    outputs: Sequence[str] | None = None  # as from `tasks.choose_outputs`; None for the default
+    spared: Sequence[Path] = ()  # further files that it may not replace
+
+    @property
+    def chosen_outputs(self) -> Sequence[str]:
+        return choose_outputs(self.options) if self.outputs is None else self.outputs
+
+    @property
+    def inputs(self) -> list[Any]:
+        return input_files(self.options, [self.source, *self.spared])
+
+
+def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dict[str, Any]:
+    """Write all of the job's files or none, and return the summary."""
+    task = task_of(job.options)
+    names = [file_name(task, job.sample, output) for output in (*job.chosen_outputs, "json")]
+    check_replaceable([job.folder / name for name in names], job.inputs)
+    sequences = open_sequences(job.source)
+    with staged_folder(job.folder, job.inputs) as stage:
+        annotator = prepare(sequences, job.options, threads)
+        batches = read_batches(sequences, job.options)
+        rendered = render_batches(annotator, batches, job.chosen_outputs, threads, progress)
+        description = describe(job.options, annotator)
+        return write_results(stage, job.sample, description, chain.from_iterable(rendered), threads)
+
+
+def run_jobs(
+    jobs: Iterable[Job], threads: int, progress: Progress | None = None
+) -> Iterator[tuple[Job, dict[str, Any] | HmmgeneError]]:
+    """Each job in order, with its summary or the reason that it was refused."""
+
+    def attempt(job: Job, threads: int) -> tuple[Job, dict[str, Any] | HmmgeneError]:
+        try:
+            return job, run_job(job, threads, progress)
+        except HmmgeneError as error:
+            return job, error.with_traceback(None)
+        except MemoryError:
+            return job, InputError(job.sample, "out of memory")
+        except Exception as error:  # a fault of ours must not cost the other samples
+            traceback.print_exc()
+            return job, InputError(job.sample, f"internal error, shown above: {error!r}")
+
+    for small, members in groupby(jobs, _is_small):
+        group = list(members)
+        workers = min(threads, len(group)) if small else 1
+        yield from ordered_map(partial(attempt, threads=threads // workers), group, workers)
+
+
+def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:
+    """Load, choose or train the sample's model."""
+    annotator: Annotator = entry_point(options, "annotator:prepare")(sequences, options, threads)
+    return annotator
+
+
+def read_batches(sequences: Sequences, options: Options) -> Iterator[Contigs]:
+    batches = sequences.batches(lower_case=is_eukaryote(options))
+    if not getattr(options, "circular", False):
+        return batches
+    return (dataclasses.replace(b, circular=np.ones(len(b), np.bool_)) for b in batches)
+
+
+def render_batches(
+    annotator: Annotator,
+    batches: Iterable[Contigs],
+    outputs: Sequence[str],
+    threads: int,
+    progress: Progress | None = None,
+) -> Iterator[Iterable[Rendered]]:
+    def work(contigs: Contigs) -> Iterable[Rendered]:
+        annotation: Annotation = annotator.annotate(
+            contigs, tracks="tracks" in outputs, threads=threads
+        )
+        if progress:
+            progress(len(contigs.bases))
+        return render(dataclasses.replace(annotation, contigs=contigs), outputs)
+
+    return map(work, batches) if threads == 1 else _overlapped(work, batches)
+
+
+def train_model(
+    sources: Sequence[Any], output: Path, annotation: Path | None, options: Options, threads: int
+) -> dict[str, Any]:
+    """Write a model file, and return the training report."""
+    samples = [open_sequences(source) for source in sources]
+    inputs = input_files(options, [annotation, *(sample.path for sample in samples)])
+    # Opened first, so that an unwritable folder is found before the training and not after it.
+    with atomic_open(output, "wb", inputs) as file:
+        train = entry_point(options, "training:train")
+        trained: Trained = train(samples, annotation, options, threads)
+        file.write(trained.model_bytes)
+    return trained.report
+
+
+def input_files(options: Options, sources: Iterable[Any]) -> list[Any]:
+    """The files that a run reads, which none of its outputs may replace."""
+    named = [
+        value
+        for value in (*sources, *vars(options).values(), *getattr(options, "hints", ()))
+        if isinstance(value, Path)
+    ]
+    return [*named, options.model] if options.model else named
+
+
+def _overlapped(work: Callable[[Contigs], Result], batches: Iterable[Contigs]) -> Iterator[Result]:
+    """Like `map`, but reading, kernels and formatting of neighbouring batches overlap."""
+    pool = ThreadPoolExecutor(2)
+    pending: deque[Future[Result]] = deque()
+    previous = 0
+    try:
+        for batch in batches:
+            while len(pending) > (previous + len(batch.bases) <= _OVERLAP_BASES):
+                yield pending.popleft().result()
+            pending.append(pool.submit(work, batch))
+            previous = len(batch.bases)
+            del batch
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _is_small(job: Job) -> bool:
+    """Eukaryotes are left out, since training on several at once would take too much memory."""
+    if is_eukaryote(job.options) or not isinstance(job.source, Path):
+        return False
+    return not os.path.isfile(job.source) or os.path.getsize(job.source) < SMALL_FILE

@@ -1,0 +1,115 @@
+"""Cutting contigs at gaps and masks, which no gene may cross, and opening circles."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.compute.arrays import Indices
+from hmmgene.compute.jit import inline, kernel
+from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
+
+SHORTEST_GAP = 10  # unknown bases in a row; fewer only turn residues into X
+_BARRIER = UNKNOWN + 1  # ends a piece, however short the run
+
+Mask = Mapping[str, NDArray[np.int64]]
+
+
+class Pieces(NamedTuple):
+    """Stretches of `bases` without gaps or masks, before they are laid out."""
+
+    bases: Bases
+    starts: Indices
+    ends: Indices
+    contig: Indices
+    turns: Indices  # for each contig: where a circle was opened
+    origins: Indices  # for each contig: that point in `bases`
+
+
+def split(contigs: Contigs, circular: bool, mask: Mask | None, flank: int) -> Pieces:
+    """Circles are opened at a point that their sequence alone decides, and given flanks."""
+    is_circle, lengths = contigs.circular | circular, contigs.lengths
+    flanks = np.where(is_circle, np.minimum(lengths, flank), 0)
+    bounds = np.cumsum(np.append(1, lengths + 2 * flanks + 1))
+    unrolled, turns = np.empty(bounds[-1], np.uint8), is_circle.astype(np.int64)
+    source = _masked(contigs, mask) if mask else contigs.bases
+    _unroll(source, contigs.offsets, flanks, bounds, turns, unrolled)
+    edges = np.empty((2, len(unrolled) // SHORTEST_GAP + 1), np.int64)
+    starts, ends = edges[:, : _find_pieces(unrolled, edges)]
+    contig = np.searchsorted(bounds, starts, side="right") - 1
+    return Pieces(unrolled, starts, ends, contig, turns, bounds[:-1] + flanks)
+
+
+def _masked(contigs: Contigs, mask: Mask) -> Bases:
+    bases = contigs.bases.copy()
+    for index, name in enumerate(contigs.names):
+        contig = bases[contigs.offsets[index] : contigs.offsets[index + 1]]
+        for start, end in mask.get(name, ()):
+            contig[start:end] = _BARRIER
+    return bases
+
+
+@inline
+def _least_rotation(bases: Bases, first: int, length: int) -> int:
+    """Where the alphabetically first rotation begins, which no rotation of the input moves."""
+    best, rival, matched = 0, 1, 0
+    while rival < length and matched < length:
+        here, there = best + matched, rival + matched
+        ours = bases[first + (here - length if here >= length else here)]
+        theirs = bases[first + (there - length if there >= length else there)]
+        if ours == theirs:
+            matched += 1
+            continue
+        if ours > theirs:
+            best, rival = max(here + 1, rival), max(here + 1, rival) + 1
+        else:
+            rival = there + 1
+        matched = 0
+    return best
+
+
+@kernel
+def _unroll(
+    bases: Bases, offsets: Indices, flanks: Indices, bounds: Indices, turns: Indices, out: Bases
+) -> None:
+    """`turns` comes in as 1 for each circle and 0 for each other contig."""
+    out[0] = _BARRIER
+    for contig in range(len(flanks)):
+        first, length = offsets[contig], offsets[contig + 1] - offsets[contig]
+        source = 0
+        if turns[contig]:
+            turns[contig] = _least_rotation(bases, first, length)
+            source = (turns[contig] - flanks[contig]) % length
+        position, end = bounds[contig], bounds[contig + 1] - 1
+        while position < end:
+            step = min(length - source, end - position)
+            copy_bases(bases[first + source :], out[position:], step)
+            position, source = position + step, 0
+        out[end] = _BARRIER
+
+
+@inline
+def copy_bases(source: Bases, target: Bases, count: int) -> None:
+    for index in range(count):
+        target[index] = source[index]
+
+
+@kernel
+def _find_pieces(bases: Bases, edges: Indices) -> int:
+    """Stretches between gaps and barriers. Those too short for any gene are dropped."""
+    count, start, position = 0, 0, 0
+    while position < len(bases):
+        if bases[np.uint64(position)] < UNKNOWN:
+            position += 1
+            continue
+        end, blocked = position, False
+        while position < len(bases) and bases[position] >= UNKNOWN:
+            blocked |= bases[position] == _BARRIER
+            position += 1
+        if blocked or position - end >= SHORTEST_GAP:
+            if end - start >= SHORTEST_GAP:
+                edges[0, count], edges[1, count] = start, end
+                count += 1
+            start = position
+    return count
