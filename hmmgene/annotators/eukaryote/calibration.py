@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from hmmgene.annotators.eukaryote.decoding import Call
-from hmmgene.annotators.eukaryote.evidence import log_odds
+from hmmgene.annotators.eukaryote.exon_inputs import log_odds
 from hmmgene.annotators.eukaryote.model import UNCHECKED
 from hmmgene.annotators.eukaryote.strands import Scores
 from hmmgene.compute.arrays import Flags, Indices

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.eukaryote import evidence
+from hmmgene.annotators.eukaryote import exon_inputs
 from hmmgene.annotators.eukaryote.candidates import Candidates, Exons
 from hmmgene.annotators.eukaryote.grammar import Rows, lattice
 from hmmgene.annotators.eukaryote.model import Networks
@@ -35,12 +35,12 @@ class Decoded(NamedTuple):
 def rescored(strands: Strands, found: Candidates, networks: Networks | None) -> Exons:
     if networks is None:
         return found.exons
-    inner = ~evidence.at_edge(strands, found.ends)
+    inner = ~exon_inputs.at_edge(strands, found.ends)
     real = found._replace(ends=take(found.ends, inner), gc_class=found.gc_class[inner])
-    ends, context = np.zeros(len(inner), np.float32), evidence.end_evidence(strands, real)
-    ends[inner] = evidence.end_scores(networks.ends, real.ends.signal, context)
-    seen = evidence.exon_evidence(strands, found)
-    change = networks.exons(evidence.with_end_scores(seen, ends[found.five], ends[found.three]))
+    ends, context = np.zeros(len(inner), np.float32), exon_inputs.end_evidence(strands, real)
+    ends[inner] = exon_inputs.end_scores(networks.ends, real.ends.signal, context)
+    seen = exon_inputs.exon_evidence(strands, found)
+    change = networks.exons(exon_inputs.with_end_scores(seen, ends[found.five], ends[found.three]))
     return found.exons._replace(score=found.exons.score + change)
 
 

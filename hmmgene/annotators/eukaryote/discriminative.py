@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmmgene.annotators.eukaryote import evidence
+from hmmgene.annotators.eukaryote import exon_inputs
 from hmmgene.annotators.eukaryote.candidates import Exons, FirstPass, exons_between
 from hmmgene.annotators.eukaryote.examples import Example, KnownExons
 from hmmgene.annotators.eukaryote.grammar import (
@@ -69,7 +69,7 @@ def prepare_lesson(example: Example, first_pass: FirstPass) -> Lesson:
     real_ends = (known.spans * 4 + known.signals) * 3 + known.frame[:, None]
     end_is_real = np.isin((ends.position * 4 + ends.signal) * 3 + ends.frame, real_ends)
     at = np.minimum(ends.position, strands.size - ends.position)
-    at_edge = evidence.at_edge(strands, ends)
+    at_edge = exon_inputs.at_edge(strands, ends)
     end_is_known = end_is_real | ~(overlapping(at - 1, at + 1, example.unclear) | at_edge)
 
     annotated = as_exons(known)
@@ -86,9 +86,9 @@ def prepare_lesson(example: Example, first_pass: FirstPass) -> Lesson:
         found.exons,
         found.five,
         found.three,
-        evidence.exon_evidence(strands, found),
+        exon_inputs.exon_evidence(strands, found),
         ends.signal,
-        evidence.end_evidence(strands, found),
+        exon_inputs.end_evidence(strands, found),
         end_is_real,
         end_is_known,
         at_edge,
@@ -156,9 +156,9 @@ def fit_end_network(lessons: Sequence[Lesson], signal: int, seed: int) -> Percep
 
 
 def add_end_scores(lesson: Lesson, networks: Sequence[Perceptron]) -> None:
-    scores = evidence.end_scores(networks, lesson.signal, lesson.end_evidence)
+    scores = exon_inputs.end_scores(networks, lesson.signal, lesson.end_evidence)
     scores[lesson.at_edge] = 0
-    lesson.exon_evidence = evidence.with_end_scores(
+    lesson.exon_evidence = exon_inputs.with_end_scores(
         lesson.exon_evidence, scores[lesson.five], scores[lesson.three]
     )
 
