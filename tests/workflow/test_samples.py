@@ -105,7 +105,7 @@ def test_cells_override_the_configuration_and_go_to_the_right_task(request_for):
     works = request_for(sheet, tasks=["genes", "cpg"], genes_code=25, outputs=["gff3", "proteins"])
     a_genes, a_cpg, b_genes, b_cpg = works
     assert (a_genes.options["model"], a_cpg.options["model"]) == ("mine", None)
-    assert (a_genes.options["threshold"], a_cpg.options["threshold"]) == (0.5, 0.9)
+    assert (a_genes.options["threshold"], a_cpg.options["threshold"]) == (None, 0.9)
     assert (a_genes.options["code"], b_genes.options["code"]) == (4, 25)
     assert (b_genes.outputs, b_cpg.outputs) == (("gff3", "proteins"), ("gff3",))
 
