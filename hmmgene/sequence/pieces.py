@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel
-from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
+from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs, reverse_complement
 
 SHORTEST_GAP = 10  # unknown bases in a row; fewer only turn residues into X
 _BARRIER = UNKNOWN + 1  # ends a piece, however short the run
@@ -32,8 +32,11 @@ def split(contigs: Contigs, circular: bool, mask: Mask | None, flank: int) -> Pi
     is_circle, lengths = contigs.circular | circular, contigs.lengths
     flanks = np.where(is_circle, np.minimum(lengths, flank), 0)
     bounds = np.cumsum(np.append(1, lengths + 2 * flanks + 1))
-    unrolled, turns = np.empty(bounds[-1], np.uint8), is_circle.astype(np.int64)
     source = _masked(contigs, mask) if mask else contigs.bases
+    turns = np.zeros(len(contigs), np.int64)
+    for circle in np.flatnonzero(is_circle).tolist():
+        turns[circle] = _opening_point(source[slice(*contigs.offsets[circle : circle + 2])])
+    unrolled = np.empty(bounds[-1], np.uint8)
     _unroll(source, contigs.offsets, flanks, bounds, turns, unrolled)
     edges = np.empty((2, len(unrolled) // SHORTEST_GAP + 1), np.int64)
     starts, ends = edges[:, : _find_pieces(unrolled, edges)]
@@ -50,19 +53,31 @@ def _masked(contigs: Contigs, mask: Mask) -> Bases:
     return bases
 
 
-@inline
-def _least_rotation(bases: Bases, first: int, length: int) -> int:
-    """Where the alphabetically first rotation begins, which no rotation of the input moves."""
+def _opening_point(circle: Bases) -> int:
+    """Where the alphabetically first rotation of either strand begins.
+
+    Neither rotating nor reverse-complementing the input moves it.
+    """
+    strands = circle, reverse_complement(circle)
+    turns = [_least_rotation(strand) for strand in strands]
+    forward, reverse = (np.roll(s, -turn).tobytes() for s, turn in zip(strands, turns, strict=True))
+    return turns[0] if forward <= reverse else -turns[1] % len(circle)
+
+
+@kernel
+def _least_rotation(bases: Bases) -> int:
+    length = len(bases)
     best, rival, matched = 0, 1, 0
     while rival < length and matched < length:
         here, there = best + matched, rival + matched
-        ours = bases[first + (here - length if here >= length else here)]
-        theirs = bases[first + (there - length if there >= length else there)]
+        ours = bases[here - length if here >= length else here]
+        theirs = bases[there - length if there >= length else there]
         if ours == theirs:
             matched += 1
             continue
         if ours > theirs:
-            best, rival = max(here + 1, rival), max(here + 1, rival) + 1
+            best = max(here + 1, rival)
+            rival = best + 1
         else:
             rival = there + 1
         matched = 0
@@ -73,14 +88,10 @@ def _least_rotation(bases: Bases, first: int, length: int) -> int:
 def _unroll(
     bases: Bases, offsets: Indices, flanks: Indices, bounds: Indices, turns: Indices, out: Bases
 ) -> None:
-    """`turns` comes in as 1 for each circle and 0 for each other contig."""
     out[0] = _BARRIER
     for contig in range(len(flanks)):
         first, length = offsets[contig], offsets[contig + 1] - offsets[contig]
-        source = 0
-        if turns[contig]:
-            turns[contig] = _least_rotation(bases, first, length)
-            source = (turns[contig] - flanks[contig]) % length
+        source = (turns[contig] - flanks[contig]) % max(length, 1)
         position, end = bounds[contig], bounds[contig + 1] - 1
         while position < end:
             step = min(length - source, end - position)

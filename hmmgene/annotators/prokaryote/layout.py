@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.compute.arrays import Indices
-from hmmgene.compute.jit import kernel
-from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
-from hmmgene.sequence.genetic_codes import UNKNOWN_CODON
-from hmmgene.sequence.pieces import Mask, copy_bases, split
+from hmmgene.sequence.dna import Bases, Contigs
+from hmmgene.sequence.pieces import Mask, split
+from hmmgene.sequence.strands import both_strands
 
 PADDING = 72
 CIRCULAR_FLANK = 120_000  # the longest gene that may cross the point where a circle is opened
@@ -39,39 +38,12 @@ class Layout:
 
 def lay_out(contigs: Contigs, circular: bool = False, mask: Mask | None = None) -> Layout:
     pieces = split(contigs, circular, mask, CIRCULAR_FLANK)
-    placed = np.cumsum(np.append(PADDING, pieces.ends - pieces.starts + PADDING))
-    bases = np.empty(2 * placed[-1], np.uint8)
-    codons = np.empty_like(bases)
-    _place(pieces.bases, pieces.starts, placed, bases, codons)
-    core = pieces.origins[pieces.contig] + placed[:-1] - pieces.starts
+    strands = both_strands(pieces.bases, pieces.starts, pieces.ends, PADDING)
+    core = pieces.origins[pieces.contig] + strands.starts - pieces.starts
     return Layout(
-        bases,
-        codons,
-        starts=placed[:-1],
-        ends=placed[1:] - PADDING,
+        *strands,
         contig=pieces.contig,
         shift=pieces.turns[pieces.contig] - core,
         core_starts=core,
         core_ends=core + contigs.lengths[pieces.contig],
     )
-
-
-@kernel
-def _place(
-    unrolled: Bases, starts: Indices, placed: Indices, bases: Bases, codons: NDArray[np.uint8]
-) -> None:
-    half = len(bases) // 2
-    bases[:half] = UNKNOWN
-    for piece in range(len(placed) - 1):
-        length = placed[piece + 1] - placed[piece] - PADDING
-        copy_bases(unrolled[starts[piece] :], bases[placed[piece] :], length)
-    forward, mirrored = bases[:half], bases[half:]
-    for index in range(half):
-        base = forward[np.uint64(half - 1 - index)]
-        mirrored[index] = base if base == UNKNOWN else base ^ 3
-    seconds, thirds = bases[1:], bases[2:]
-    for index in range(len(thirds)):
-        first, second, third = bases[index], seconds[index], thirds[index]
-        known = (first | second | third) < UNKNOWN
-        codons[index] = first * 16 + second * 4 + third if known else UNKNOWN_CODON
-    codons[-2:] = UNKNOWN_CODON
