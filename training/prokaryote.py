@@ -11,15 +11,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hmmgene.annotators.prokaryote import codes, fitting
-from hmmgene.annotators.prokaryote.doubts import Doubts
+from hmmgene.annotators.prokaryote import codes
+from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules
 from hmmgene.annotators.prokaryote.layout import Layout, lay_out
+from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model
-from hmmgene.annotators.prokaryote.orfs import GeneRules
-from hmmgene.annotators.prokaryote.parsing import Parse
-from hmmgene.annotators.prokaryote.proteins import ProteinNetwork
-from hmmgene.annotators.prokaryote.rescoring import Networks
+from hmmgene.annotators.prokaryote.rescoring.networks import Networks
+from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
+from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
 from hmmgene.annotators.prokaryote.sampling import GENOME_WINDOW, sample_windows
+from hmmgene.annotators.prokaryote.scoring.parsing import Parse
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
 from training.prokaryote_genomes import Genome, read_annotated_phages, read_genomes
 from training.prokaryote_networks import (
@@ -75,7 +76,7 @@ def train(studied: list[Studied], phages: list[Genome], leave_out: Collection[st
             genes.append(gene_parts)
             starts += start_parts
     general = _general([each.profile for each in studied])
-    viral = [gene_examples(p, _doubts(general, p), proteins, _PHAGE_WEIGHT) for p in phages]
+    viral = [gene_examples(p, _shortlist(general, p), proteins, _PHAGE_WEIGHT) for p in phages]
     return replace(
         general, networks=Networks(proteins, fit_starts(starts), fit_genes(genes, viral))
     )
@@ -85,7 +86,7 @@ def examples(
     general: Model, genome: Genome, proteins: ProteinNetwork
 ) -> tuple[list[GeneExamples], list[StartExamples]]:
     """From the whole genome, and from fragments with and without adapting to them."""
-    whole = _doubts(_self_trained(general, genome), genome)
+    whole = _shortlist(_self_trained(general, genome), genome)
     starts = [start_examples(genome, whole, genome.genes, verified=False)]
     if len(genome.verified.left):
         starts.append(start_examples(genome, whole, genome.verified, verified=True))
@@ -100,7 +101,7 @@ def examples(
         (general, 30_000),
     ):
         pieces = genome.fragments(length, min(_FRAGMENT_BASES, 3000 * length))
-        genes.append(gene_examples(pieces, _doubts(model, pieces), proteins, _FRAGMENT_WEIGHT))
+        genes.append(gene_examples(pieces, _shortlist(model, pieces), proteins, _FRAGMENT_WEIGHT))
     return genes, starts
 
 
@@ -123,9 +124,9 @@ def _parsed(model: Model, genome: Genome) -> tuple[Layout, Parse]:
     return layout, reading.parse
 
 
-def _doubts(model: Model, genome: Genome) -> Doubts:
+def _shortlist(model: Model, genome: Genome) -> Shortlist:
     layout, parse = _parsed(model, genome)
-    return Doubts.of(layout, parse, model.scorer(genome.code), model.class_priors(layout))
+    return Shortlist.of(layout, parse, model.scorer(genome.code), model.class_priors(layout))
 
 
 def main() -> None:

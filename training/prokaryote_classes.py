@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import content, starts, structure
-from hmmgene.annotators.prokaryote.content import Floats, normalised
+from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
 from hmmgene.annotators.prokaryote.layout import lay_out
-from hmmgene.annotators.prokaryote.orfs import GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.statistics import ARCHAEAL, CLASS_GC, GC_IN_WORD, Statistics
+from hmmgene.annotators.prokaryote.scoring import content, starts, structure
+from hmmgene.annotators.prokaryote.scoring.content import Floats, normalised
+from hmmgene.annotators.prokaryote.scoring.statistics import (
+    ARCHAEAL,
+    CLASS_GC,
+    GC_IN_WORD,
+    Statistics,
+)
 from hmmgene.sequence.genetic_codes import genetic_code
 from training.prokaryote_genomes import Genome
 

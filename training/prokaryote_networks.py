@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import Floats, normalised
-from hmmgene.annotators.prokaryote.doubts import Doubts
-from hmmgene.annotators.prokaryote.gene_inputs import gene_inputs
-from hmmgene.annotators.prokaryote.proteins import ProteinNetwork
-from hmmgene.annotators.prokaryote.start_inputs import start_inputs
+from hmmgene.annotators.prokaryote.rescoring.gene_inputs import gene_inputs
+from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
+from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
+from hmmgene.annotators.prokaryote.rescoring.start_inputs import start_inputs
+from hmmgene.annotators.prokaryote.scoring.content import Floats, normalised
 from hmmgene.compute.arrays import Indices, Weights
 from hmmgene.compute.networks import BLOCK, Adam, Perceptron
 from training.prokaryote_genomes import Genome, Spans
@@ -34,15 +34,20 @@ class GeneExamples(NamedTuple):
 
 
 def gene_examples(
-    genome: Genome, doubts: Doubts, proteins: ProteinNetwork, weight: float
+    genome: Genome, shortlist: Shortlist, proteins: ProteinNetwork, weight: float
 ) -> GeneExamples:
-    spans = genome.spans(doubts.layout, doubts.parse.found.take(doubts.best))
+    spans = genome.spans(shortlist.layout, shortlist.parse.found.take(shortlist.best))
     real = genome.genes.holding(spans) >= 0
     clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
     # An annotation that disagrees with the lattice far more than most do is trusted less.
-    errors = (real != (doubts.totals > 0.5))[clear].sum()
+    errors = (real != (shortlist.totals > 0.5))[clear].sum()
     trust = min(1, _USUAL_GENE_ERRORS * real.sum() / max(errors, 1)) ** 2
-    columns = gene_inputs(doubts, proteins), real, doubts.totals, np.full(len(real), weight * trust)
+    columns = (
+        gene_inputs(shortlist, proteins),
+        real,
+        shortlist.totals,
+        np.full(len(real), weight * trust),
+    )
     return GeneExamples._make(column[clear] for column in columns)
 
 
@@ -62,9 +67,9 @@ def fit_genes(genomes: list[list[GeneExamples]], phages: list[GeneExamples]) -> 
         optimiser = Adam([*network, habits], _GENE_STEPS, 0.01, 0.2)
         for batch in rng.choice(len(real), (_GENE_STEPS, 512), p=normalised(weight * interest)):
             log_odds = (network(inputs[batch]) + habits[source[batch]]).clip(-30, 30)
-            slopes = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
-            by_network, _ = network.gradients(inputs[batch], slopes.astype(np.float32))
-            optimiser.step([*by_network, np.bincount(source[batch], slopes, len(habits))])
+            gradient = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
+            by_network, _ = network.gradients(inputs[batch], gradient.astype(np.float32))
+            optimiser.step([*by_network, np.bincount(source[batch], gradient, len(habits))])
             habits -= np.average(habits[:-1], weights=trust)
             habits[-1] = 0
         return network
@@ -82,21 +87,23 @@ class StartExamples(NamedTuple):
     weight: Floats
 
 
-def start_examples(genome: Genome, doubts: Doubts, labels: Spans, verified: bool) -> StartExamples:
-    rivals = doubts.rival_starts()
-    found, frame = doubts.parse.found.take(rivals), doubts.frame[rivals]
-    right = labels.matching(genome.spans(doubts.layout, found))
-    leading = rivals == doubts.best[frame]
+def start_examples(
+    genome: Genome, shortlist: Shortlist, labels: Spans, verified: bool
+) -> StartExamples:
+    rivals = shortlist.rival_starts()
+    found, frame = shortlist.parse.found.take(rivals), shortlist.frame[rivals]
+    right = labels.matching(genome.spans(shortlist.layout, found))
+    leading = rivals == shortlist.best[frame]
     disagreement = 1 - (right & leading).sum() / right.sum()
-    further = np.arcsinh((doubts.parse.found.start[doubts.best[frame]] - found.start) / 30)
+    further = np.arcsinh((shortlist.parse.found.start[shortlist.best[frame]] - found.start) / 30)
     longest = np.diff(frame, append=-1) != 0
     before_another = np.diff(found.start, append=0) == -3
     habits = np.transpose(
-        [further, longest, doubts.layout.codons[found.start] == _ATG, before_another]
+        [further, longest, shortlist.layout.codons[found.start] == _ATG, before_another]
     )
     columns = (
-        start_inputs(doubts, rivals),
-        np.log(doubts.parse.probability[rivals]),
+        start_inputs(shortlist, rivals),
+        np.log(shortlist.parse.probability[rivals]),
         right,
         frame,
         3 * habits * (not verified),
@@ -133,12 +140,12 @@ def fit_starts(parts: list[StartExamples]) -> Perceptron:
             share = odds / np.bincount(gene, odds)[gene]
             meant = share * (1 - batch.noise)
             belief = batch.right * meant / (meant + batch.noise / np.bincount(gene)[gene])
-            slopes = (
+            gradient = (
                 batch.weight * np.bincount(gene, belief)[gene] * (share - batch.right) / len(rows)
             )
             by_habit = np.zeros_like(habits)
-            np.add.at(by_habit, source[rows], slopes[:, None] * batch.habits)
-            optimisers[0].step(network.gradients(batch.inputs, slopes.astype(np.float32))[0])
+            np.add.at(by_habit, source[rows], gradient[:, None] * batch.habits)
+            optimisers[0].step(network.gradients(batch.inputs, gradient.astype(np.float32))[0])
             optimisers[1].step([by_habit, by_habit.sum(0)])
         return network
 

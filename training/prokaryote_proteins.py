@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.parsing import Parse
-from hmmgene.annotators.prokaryote.proteins import (
+from hmmgene.annotators.prokaryote.rescoring.proteins import (
     LETTERS,
     LONGEST_READ,
     Peptides,
@@ -16,6 +15,7 @@ from hmmgene.annotators.prokaryote.proteins import (
     responses,
     tap_row,
 )
+from hmmgene.annotators.prokaryote.scoring.parsing import Parse
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Weights
 from hmmgene.compute.jit import inline, kernel
@@ -80,9 +80,9 @@ def fit_proteins(parts: list[Examples]) -> ProteinNetwork:
         network = ProteinNetwork(filters.reshape(TAPS, -1, BLOCK), head)
         read = _cropped(examples.read, batch, rng)
         inputs = network.inputs(read, examples.gc[batch])
-        slopes = (1 / (1 + np.exp(-head(inputs).clip(-30, 30))) - real) / np.float32(BATCH)
-        by_head, by_unit = head.gradients(inputs, slopes)
-        by_pooled = by_unit @ head.hidden[:BLOCK].T + np.outer(slopes, head.linear[:BLOCK])
+        gradient = (1 / (1 + np.exp(-head(inputs).clip(-30, 30))) - real) / np.float32(BATCH)
+        by_head, by_unit = head.gradients(inputs, gradient)
+        by_pooled = by_unit @ head.hidden[:BLOCK].T + np.outer(gradient, head.linear[:BLOCK])
         by_pair = np.zeros_like(pairs)
         _back_propagate(read, network.filters, by_pooled, by_pair)
         optimisers[0].step([by_pair])

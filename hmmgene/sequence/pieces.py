@@ -11,6 +11,7 @@ from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs, reverse_complement
 
 SHORTEST_GAP = 10  # unknown bases in a row; fewer only turn residues into X
+_SHORTEST_PIECE = 10  # bases; fewer can hold no feature
 _BARRIER = UNKNOWN + 1  # ends a piece, however short the run
 
 Mask = Mapping[str, NDArray[np.int64]]
@@ -27,7 +28,13 @@ class Pieces(NamedTuple):
     origins: Indices  # for each contig: that point in `bases`
 
 
-def split(contigs: Contigs, circular: bool, mask: Mask | None, flank: int) -> Pieces:
+def split(
+    contigs: Contigs,
+    circular: bool,
+    mask: Mask | None,
+    flank: int,
+    shortest_gap: int = SHORTEST_GAP,
+) -> Pieces:
     """Circles are opened at a point that their sequence alone decides, and given flanks."""
     is_circle, lengths = contigs.circular | circular, contigs.lengths
     flanks = np.where(is_circle, np.minimum(lengths, flank), 0)
@@ -38,8 +45,8 @@ def split(contigs: Contigs, circular: bool, mask: Mask | None, flank: int) -> Pi
         turns[circle] = _opening_point(source[slice(*contigs.offsets[circle : circle + 2])])
     unrolled = np.empty(bounds[-1], np.uint8)
     _unroll(source, contigs.offsets, flanks, bounds, turns, unrolled)
-    edges = np.empty((2, len(unrolled) // SHORTEST_GAP + 1), np.int64)
-    starts, ends = edges[:, : _find_pieces(unrolled, edges)]
+    edges = np.empty((2, len(unrolled) // _SHORTEST_PIECE + 1), np.int64)
+    starts, ends = edges[:, : _find_pieces(unrolled, shortest_gap, edges)]
     contig = np.searchsorted(bounds, starts, side="right") - 1
     return Pieces(unrolled, starts, ends, contig, turns, bounds[:-1] + flanks)
 
@@ -107,7 +114,7 @@ def copy_bases(source: Bases, target: Bases, count: int) -> None:
 
 
 @kernel
-def _find_pieces(bases: Bases, edges: Indices) -> int:
+def _find_pieces(bases: Bases, shortest_gap: int, edges: Indices) -> int:
     """Stretches between gaps and barriers. Those too short for any gene are dropped."""
     count, start, position = 0, 0, 0
     while position < len(bases):
@@ -118,8 +125,8 @@ def _find_pieces(bases: Bases, edges: Indices) -> int:
         while position < len(bases) and bases[position] >= UNKNOWN:
             blocked |= bases[position] == _BARRIER
             position += 1
-        if blocked or position - end >= SHORTEST_GAP:
-            if end - start >= SHORTEST_GAP:
+        if blocked or position - end >= shortest_gap:
+            if end - start >= _SHORTEST_PIECE:
                 edges[0, count], edges[1, count] = start, end
                 count += 1
             start = position

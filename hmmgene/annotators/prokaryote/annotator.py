@@ -6,27 +6,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from hmmgene.annotators.prokaryote import codes, fitting
-from hmmgene.annotators.prokaryote.calls import call_genes
-from hmmgene.annotators.prokaryote.doubts import Doubts
+from hmmgene.annotators.prokaryote import codes
+from hmmgene.annotators.prokaryote.calling.genes import call_genes
+from hmmgene.annotators.prokaryote.calling.tracks import coding_tracks, joined
+from hmmgene.annotators.prokaryote.candidates.orfs import USUAL_MIN_LENGTH, GeneRules
 from hmmgene.annotators.prokaryote.layout import lay_out
+from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model, starting_model
-from hmmgene.annotators.prokaryote.orfs import USUAL_MIN_LENGTH, GeneRules
-from hmmgene.annotators.prokaryote.rescoring import rescored
+from hmmgene.annotators.prokaryote.rescoring.networks import rescored
+from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
 from hmmgene.annotators.prokaryote.sampling import (
     GENOME_WINDOW,
     METAGENOME_WINDOW,
     in_parts,
     sample_windows,
 )
-from hmmgene.annotators.prokaryote.tracks import coding_tracks, joined
 from hmmgene.compute.threads import ordered_map
 from hmmgene.features import Annotation, Gene, Track
 from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.sequence.dna import Contigs
-from hmmgene.sequence.pieces import Mask
+from hmmgene.sequence.pieces import SHORTEST_GAP, Mask
 
 LEAST_TO_LEARN_FROM = 100_000
 _LEAST_CODING = 0.45  # share of the bases; even decayed bacteria have more
@@ -38,6 +39,8 @@ class GeneFinder:
     origin: str  # how the model came about
     options: GeneOptions
     mask: Mask | None
+    shortest_gap: int = SHORTEST_GAP  # unknown bases in a row that end a gene
+    marks_broken: bool = True
 
     @property
     def code(self) -> int | None:
@@ -52,7 +55,7 @@ class GeneFinder:
         return Annotation(contigs, genes, joined(parts, [part for _, part in results]))
 
     def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], dict[str, Track]]:
-        layout = lay_out(contigs, self.options.circular, self.mask)
+        layout = lay_out(contigs, self.options.circular, self.mask, self.shortest_gap)
         model, options = self.model, self.options
         # Genes too short to report must still hold their ground against rivals in other frames.
         shortest = min(options.min_length, USUAL_MIN_LENGTH)
@@ -60,8 +63,8 @@ class GeneFinder:
         priors = model.class_priors(layout)
         readings = []
         for code, pieces, parsed in codes.read_contigs(layout, model, rules, priors, self.code):
-            doubts = Doubts.of(layout, parsed, model.scorer(code), priors)
-            readings.append(codes.Reading(code, pieces, rescored(doubts, model.networks)))
+            shortlist = Shortlist.of(layout, parsed, model.scorer(code), priors)
+            readings.append(codes.Reading(code, pieces, rescored(shortlist, model.networks)))
         genes = call_genes(contigs, layout, readings, self.options)
         return genes, coding_tracks(contigs, layout, readings) if tracks else {}
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hmmgene.compute.arrays import Indices
 from hmmgene.sequence.dna import Bases, Contigs
-from hmmgene.sequence.pieces import Mask, split
+from hmmgene.sequence.pieces import SHORTEST_GAP, Mask, split
 from hmmgene.sequence.strands import both_strands
 
 PADDING = 72
@@ -36,8 +36,13 @@ class Layout:
         return len(self.codons)
 
 
-def lay_out(contigs: Contigs, circular: bool = False, mask: Mask | None = None) -> Layout:
-    pieces = split(contigs, circular, mask, CIRCULAR_FLANK)
+def lay_out(
+    contigs: Contigs,
+    circular: bool = False,
+    mask: Mask | None = None,
+    shortest_gap: int = SHORTEST_GAP,
+) -> Layout:
+    pieces = split(contigs, circular, mask, CIRCULAR_FLANK, shortest_gap)
     strands = both_strands(pieces.bases, pieces.starts, pieces.ends, PADDING)
     core = pieces.origins[pieces.contig] + strands.starts - pieces.starts
     return Layout(

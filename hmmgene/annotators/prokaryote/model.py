@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import content
-from hmmgene.annotators.prokaryote.content import Floats, Table
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.parsing import Scorer
-from hmmgene.annotators.prokaryote.rescoring import Networks
-from hmmgene.annotators.prokaryote.statistics import Statistics
+from hmmgene.annotators.prokaryote.rescoring.networks import Networks
+from hmmgene.annotators.prokaryote.scoring import content
+from hmmgene.annotators.prokaryote.scoring.content import Floats, Table
+from hmmgene.annotators.prokaryote.scoring.parsing import Scorer
+from hmmgene.annotators.prokaryote.scoring.statistics import Statistics
 from hmmgene.compute import lanes
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import ModelFile, read_model

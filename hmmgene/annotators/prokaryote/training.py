@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote import fitting
 from hmmgene.annotators.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit
+from hmmgene.annotators.prokaryote.calling.placing import placed
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
 from hmmgene.annotators.prokaryote.layout import Layout, lay_out
+from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model, starting_model
-from hmmgene.annotators.prokaryote.orfs import Candidates, GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.placing import placed
 from hmmgene.errors import InputError, UsageError
 from hmmgene.features import Trained
 from hmmgene.io.annotations.annotated_bases import transcripts_by_contig, with_stop_codon

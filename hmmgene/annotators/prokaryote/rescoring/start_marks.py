@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import SYMBOLS, Table
 from hmmgene.annotators.prokaryote.layout import Layout
+from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS, Table
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.content import Floats
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import Candidates
-from hmmgene.annotators.prokaryote.structure import LONGEST_OVERLAP
+from hmmgene.annotators.prokaryote.scoring.content import Floats
+from hmmgene.annotators.prokaryote.scoring.structure import LONGEST_OVERLAP
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import Floats
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import Candidates
+from hmmgene.annotators.prokaryote.scoring.content import Floats
 from hmmgene.compute.arrays import Indices
 
-_DISTRICT = 4000  # bases on each side
+_NEIGHBOURHOOD = 4000  # bases on each side
 _FAR = 2000  # neighbours further away than this all look alike
 
 
@@ -41,13 +41,13 @@ def neighbours(layout: Layout, genes: Candidates, called: Candidates) -> NDArray
     return np.where(reverse, sides[::-1], sides)
 
 
-def district(layout: Layout, genes: Candidates, called: Candidates) -> list[Floats]:
+def neighbourhood(layout: Layout, genes: Candidates, called: Candidates) -> list[Floats]:
     """Whether the called genes around are short, packed and on this strand, as in a phage."""
     left, right, reverse = genes.forward_span(layout)
     lefts, rights, reverses = called.forward_span(layout)
     order = np.argsort(lefts + rights, kind="stable")
-    first = np.maximum((left + right) // 2 - _DISTRICT, layout.starts[genes.piece])
-    last = np.minimum((left + right) // 2 + _DISTRICT, layout.ends[genes.piece])
+    first = np.maximum((left + right) // 2 - _NEIGHBOURHOOD, layout.starts[genes.piece])
+    last = np.minimum((left + right) // 2 + _NEIGHBOURHOOD, layout.ends[genes.piece])
     low, high = np.searchsorted((lefts + rights)[order], [2 * first, 2 * last])
 
     def total(values: NDArray[Any]) -> Indices:

@@ -1,7 +1,7 @@
 """What surrounds a start codon, as triplets at fixed offsets and a sliding upstream motif.
 
 A gene has one of eight kinds of leader, which share a row of vector lanes. Each kind has a
-nine-base motif with its own spacer, and its own taste in start codons and the bases before.
+nine-base motif with its own spacer, and its own preference in start codons and the bases before.
 """
 
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import SYMBOLS, Floats, Table, normalised
 from hmmgene.annotators.prokaryote.layout import Layout
+from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS, Floats, Table, normalised
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel
@@ -36,7 +36,7 @@ _TERM_OF_SLOT = np.repeat(np.arange(1, len(TERMS)), [8, 5, 1, 1, 1, 4, 7])
 
 # Pseudocounts for single bases, and for whole triplets.
 _MOTIF_PRIOR, _ADJACENT_PRIOR = (5, 100), (20, 200)
-_SLOT_PRIOR, _TASTE_PRIOR = (50, 1000), (300, 500)
+_SLOT_PRIOR, _PREFERENCE_PRIOR = (50, 1000), (300, 500)
 
 
 class StartCounts(NamedTuple):
@@ -96,8 +96,8 @@ def start_tables(counts: StartCounts, intergenic: Floats, coding: Floats) -> Sta
     motifs = _smoothed(by_leader[:, :MOTIF_TRIPLETS], around, *_MOTIF_PRIOR) / around
     motifs[:, :, 0] = 1
     pooled = slots[:, UPSTREAM_SLOTS - 1 : UPSTREAM_SLOTS + 1, None]
-    tastes = _smoothed(by_leader[:, MOTIF_TRIPLETS:], pooled, *_TASTE_PRIOR) / pooled
-    odds = np.concatenate([motifs, tastes], 1).swapaxes(-1, -2)
+    preferences = _smoothed(by_leader[:, MOTIF_TRIPLETS:], pooled, *_PREFERENCE_PRIOR) / pooled
+    odds = np.concatenate([motifs, preferences], 1).swapaxes(-1, -2)
 
     spacers = normalised(counts.spacers + 0.01, (1, 2))
     return StartTables(
@@ -148,7 +148,7 @@ def _placement(
 
 
 @inline
-def _taste(codons: NDArray[np.uint8], start: int, group: int, motifs: Table) -> lanes.Lanes:
+def _preference(codons: NDArray[np.uint8], start: int, group: int, motifs: Table) -> lanes.Lanes:
     before = lanes.load(motifs, _motif_row(codons, start, group, 0, MOTIF_TRIPLETS))
     return before * lanes.load(motifs, _motif_row(codons, start, group, 0, MOTIF_TRIPLETS + 1))
 
@@ -163,7 +163,7 @@ def _score(
         odds = lanes.spread(0.0)
         for spacer in range(SPACERS):
             odds += _placement(codons, start, group, spacer, spacers, motifs)
-        terms[index, 0] = lanes.total(odds * _taste(codons, start, group, motifs))
+        terms[index, 0] = lanes.total(odds * _preference(codons, start, group, motifs))
         for slot in range(SLOTS):
             triplet = codons[np.uint64(start + 3 * (slot - UPSTREAM_SLOTS))]
             terms[index, _TERM_OF_SLOT[slot]] += slots[np.uint64(group), slot, triplet]
@@ -181,10 +181,10 @@ def _count(
     slot_counts, spacer_counts, motif_counts = counts
     for index in range(len(starts)):
         start, group = starts[index], groups[index]
-        taste, total = _taste(codons, start, group, motifs), lanes.spread(0.0)
+        preference, total = _preference(codons, start, group, motifs), lanes.spread(0.0)
         for spacer in range(SPACERS):
             total += _placement(codons, start, group, spacer, spacers, motifs)
-        scale = taste * lanes.spread(1 / lanes.total(total * taste))
+        scale = preference * lanes.spread(1 / lanes.total(total * preference))
         for spacer in range(SPACERS):
             share = _placement(codons, start, group, spacer, spacers, motifs) * scale
             _add_to(spacer_counts, group * SPACERS + spacer, share)

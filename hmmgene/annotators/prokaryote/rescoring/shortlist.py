@@ -4,11 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import content
-from hmmgene.annotators.prokaryote.content import Floats, Table
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_START, Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.parsing import Parse, Scorer
+from hmmgene.annotators.prokaryote.scoring import content
+from hmmgene.annotators.prokaryote.scoring.content import Floats, Table
+from hmmgene.annotators.prokaryote.scoring.parsing import Parse, Scorer
 from hmmgene.compute.arrays import Indices
 
 _HOPELESS_GENE = 1e-4
@@ -16,7 +16,7 @@ _HOPELESS_START = 3e-4  # as a share of its gene
 _LIKELY_GENE = 0.02
 
 
-class Doubts(NamedTuple):
+class Shortlist(NamedTuple):
     layout: Layout
     parse: Parse  # only the candidates that have a chance
     scorer: Scorer

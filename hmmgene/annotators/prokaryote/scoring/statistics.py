@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import Floats, normalised, recoded
-from hmmgene.annotators.prokaryote.starts import StartCounts
+from hmmgene.annotators.prokaryote.scoring.content import Floats, normalised, recoded
+from hmmgene.annotators.prokaryote.scoring.starts import StartCounts
 from hmmgene.sequence.genetic_codes import GeneticCode
 
 DETECTED_CODES = (11, 4, 15)  # code 25 has the stops of code 4, and is counted with it

@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.doubts import Doubts
-from hmmgene.annotators.prokaryote.gene_inputs import gene_inputs
-from hmmgene.annotators.prokaryote.parsing import Parse
-from hmmgene.annotators.prokaryote.proteins import ProteinNetwork
-from hmmgene.annotators.prokaryote.start_inputs import start_inputs
+from hmmgene.annotators.prokaryote.rescoring.gene_inputs import gene_inputs
+from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
+from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
+from hmmgene.annotators.prokaryote.rescoring.start_inputs import start_inputs
+from hmmgene.annotators.prokaryote.scoring.parsing import Parse
 from hmmgene.compute.arrays import Weights
 from hmmgene.compute.networks import Perceptron
 
@@ -40,14 +40,16 @@ class Networks(NamedTuple):
         return cls(ProteinNetwork(arrays["proteins.filters"], proteins), starts, genes)
 
 
-def rescored(doubts: Doubts, networks: Networks) -> Parse:
-    probability, rivals = doubts.parse.probability.copy(), doubts.rival_starts()
-    frame, before = doubts.frame[rivals], probability[rivals]
-    after = before * np.exp(networks.starts(start_inputs(doubts, rivals)).clip(-30, 30))
+def rescored(shortlist: Shortlist, networks: Networks) -> Parse:
+    probability, rivals = shortlist.parse.probability.copy(), shortlist.rival_starts()
+    frame, before = shortlist.frame[rivals], probability[rivals]
+    after = before * np.exp(networks.starts(start_inputs(shortlist, rivals)).clip(-30, 30))
     probability[rivals] = (
         after * np.bincount(frame, before)[frame] / np.bincount(frame, after)[frame]
     )
 
-    log_odds = networks.genes(gene_inputs(doubts, networks.proteins)).clip(-30, 30)
-    probability *= (1 / (1 + np.exp(-log_odds.astype(np.float64))) / doubts.totals)[doubts.frame]
-    return doubts.parse._replace(probability=probability)
+    log_odds = networks.genes(gene_inputs(shortlist, networks.proteins)).clip(-30, 30)
+    probability *= (1 / (1 + np.exp(-log_odds.astype(np.float64))) / shortlist.totals)[
+        shortlist.frame
+    ]
+    return shortlist.parse._replace(probability=probability)

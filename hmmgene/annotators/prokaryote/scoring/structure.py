@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import Floats
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
+from hmmgene.annotators.prokaryote.scoring.content import Floats
 from hmmgene.compute.arrays import Indices
 from hmmgene.engines.segment.inference import Posterior
 from hmmgene.engines.segment.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites

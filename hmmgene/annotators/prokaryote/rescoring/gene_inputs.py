@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.content import Table
-from hmmgene.annotators.prokaryote.doubts import Doubts
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.neighbours import district, neighbours
-from hmmgene.annotators.prokaryote.orfs import OPEN_END, OPEN_START
-from hmmgene.annotators.prokaryote.proteins import LONGEST_READ, ProteinNetwork, peptides
-from hmmgene.annotators.prokaryote.start_marks import start_marks
+from hmmgene.annotators.prokaryote.rescoring.neighbours import neighbourhood, neighbours
+from hmmgene.annotators.prokaryote.rescoring.proteins import LONGEST_READ, ProteinNetwork, peptides
+from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
+from hmmgene.annotators.prokaryote.rescoring.start_marks import start_marks
+from hmmgene.annotators.prokaryote.scoring.content import Table
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
@@ -26,15 +26,15 @@ _BASE_KINDS = _base_kinds()
 _FRAGMENT = 10_000  # the network learned about shorter pieces from metagenomes only
 
 
-def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
-    layout, parse, scorer, priors, _, best, totals, called = doubts
+def gene_inputs(shortlist: Shortlist, proteins: ProteinNetwork) -> Table:
+    layout, parse, scorer, priors, _, best, totals, called = shortlist
     genes, gc = parse.found.take(best), scorer.gc[parse.group[best]]
     length = genes.end - genes.start
     read = np.minimum(length, 3 * LONGEST_READ)
     log_odds = np.log((totals + 1e-9) / (1 + 1e-9 - np.minimum(totals, 1)))
-    typical = doubts._replace(priors=np.where(priors < 0, np.float32(-np.inf), priors))
+    typical = shortlist._replace(priors=np.where(priors < 0, np.float32(-np.inf), priors))
 
-    def rate(start: Indices, under: Doubts = doubts) -> Table:
+    def rate(start: Indices, under: Shortlist = shortlist) -> Table:
         return 15 * under.content(genes, start, start + read) / read
 
     antisense = layout.size - genes.start - read
@@ -71,7 +71,7 @@ def gene_inputs(doubts: Doubts, proteins: ProteinNetwork) -> Table:
         np.log(np.minimum(last - first, 20_000) / 3000) / 2,
         scorer.mixed | (last - first < _FRAGMENT),
         *np.concatenate(neighbours(layout, genes, called)),
-        *district(layout, genes, called),
+        *neighbourhood(layout, genes, called),
         *marks,
     )
     return np.array(columns, np.float32).T

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import Candidates
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel

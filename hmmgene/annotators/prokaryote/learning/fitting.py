@@ -6,15 +6,16 @@ from itertools import groupby
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import codes, content
-from hmmgene.annotators.prokaryote.content import Floats
+from hmmgene.annotators.prokaryote import codes
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
 from hmmgene.annotators.prokaryote.layout import Layout, lay_out
+from hmmgene.annotators.prokaryote.learning.counting import observe
 from hmmgene.annotators.prokaryote.model import Model
-from hmmgene.annotators.prokaryote.observing import observe
-from hmmgene.annotators.prokaryote.orfs import Candidates, GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.parsing import parse
 from hmmgene.annotators.prokaryote.sampling import in_parts
-from hmmgene.annotators.prokaryote.statistics import ARCHAEAL, Statistics, summed, updated
+from hmmgene.annotators.prokaryote.scoring import content
+from hmmgene.annotators.prokaryote.scoring.content import Floats
+from hmmgene.annotators.prokaryote.scoring.parsing import parse
+from hmmgene.annotators.prokaryote.scoring.statistics import ARCHAEAL, Statistics, summed, updated
 from hmmgene.compute.threads import ordered_map
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import genetic_code

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.annotators.prokaryote.calling.placing import Placed, placed
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates, spell
 from hmmgene.annotators.prokaryote.codes import Reading
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import OPEN_END, OPEN_START, Candidates, spell
-from hmmgene.annotators.prokaryote.parsing import CONTENT_WEIGHT
-from hmmgene.annotators.prokaryote.placing import Placed, placed
+from hmmgene.annotators.prokaryote.scoring.parsing import CONTENT_WEIGHT
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
 from hmmgene.features import Gene, Start

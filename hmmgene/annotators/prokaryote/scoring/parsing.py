@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import content, pruning, starts, structure
-from hmmgene.annotators.prokaryote.content import Floats, Table, normalised
+from hmmgene.annotators.prokaryote.candidates import pruning
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import OPEN_END, OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.statistics import Statistics
+from hmmgene.annotators.prokaryote.scoring import content, starts, structure
+from hmmgene.annotators.prokaryote.scoring.content import Floats, Table, normalised
+from hmmgene.annotators.prokaryote.scoring.statistics import Statistics
 from hmmgene.compute.arrays import Indices
 from hmmgene.engines.segment import inference as segment
 from hmmgene.sequence.genetic_codes import GeneticCode

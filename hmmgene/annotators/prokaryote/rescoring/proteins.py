@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, spell
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import Candidates, spell
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices, Weights
 from hmmgene.compute.jit import inline, kernel

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
 from hmmgene.annotators.prokaryote.layout import Layout
-from hmmgene.annotators.prokaryote.orfs import Candidates
 from hmmgene.compute.arrays import Indices
 from hmmgene.sequence.dna import Contigs
 

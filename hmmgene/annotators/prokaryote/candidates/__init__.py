@@ -1,0 +1,1 @@
+"""Stage 1: list every possible gene, and drop the hopeless ones."""

@@ -1,0 +1,1 @@
+"""Before the stages: fit the generative model to the genome or the metagenome at hand."""

@@ -1,0 +1,1 @@
+"""Stage 3: networks, trained across species, correct the probabilities of genes and starts."""
