@@ -47,7 +47,7 @@ def test_bad_values_are_named(values, message):
 
 def test_training_refuses_another_modes_option():
     assert training_options("eukaryote", {"code": 6}) == GeneOptions(mode="eukaryote", code=6)
-    with pytest.raises(UsageError, match="code does not apply in cpg mode"):
+    with pytest.raises(UsageError, match="code does not apply to training in cpg mode"):
         training_options("cpg", {"code": 4})
 
 

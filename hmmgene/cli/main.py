@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from hmmgene._version import __version__
 from hmmgene.cli.console import logging_to_stderr
 from hmmgene.errors import HmmgeneError, UsageError
+from hmmgene.io.pipes import keeping_pipes
 
 # Each subcommand's module in `commands`, and its help. None hides it from the list.
 COMMANDS: dict[str, tuple[str, str | None]] = {
@@ -90,7 +91,7 @@ def _unknown(what: str, given: str, known: Any) -> str:
 
 def run_command(command: Callable[[], int | None], quiet: bool = False) -> int:
     """The one place that turns errors into messages and exit statuses."""
-    with logging_to_stderr(quiet):
+    with logging_to_stderr(quiet), keeping_pipes():
         try:
             status = command() or 0
             print(end="", flush=True)  # unlike sys.stdout.flush(), this allows a closed stream

@@ -13,8 +13,8 @@ from typing import Any
 from xopen import isal_zlib, xopen, zstd
 
 from hmmgene.errors import InputError
-
-FilePath = str | os.PathLike[str]
+from hmmgene.io.pipes import FilePath as FilePath
+from hmmgene.io.pipes import require_unchanged, rereadable, stamp
 
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _FAULTS = (OSError, (isal_zlib or zlib).error, lzma.LZMAError, zstd.ZstdError)
@@ -23,7 +23,7 @@ _FAULTS = (OSError, (isal_zlib or zlib).error, lzma.LZMAError, zstd.ZstdError)
 @contextlib.contextmanager
 def open_binary(path: FilePath, name: FilePath | None = None) -> Iterator[Any]:
     """Decompressed bytes. A fault in reading becomes an InputError about `name` or the path."""
-    name = name or path
+    name, path = name or path, rereadable(path)
     try:
         with contextlib.ExitStack() as stack:
             file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))
@@ -31,7 +31,9 @@ def open_binary(path: FilePath, name: FilePath | None = None) -> Iterator[Any]:
             nameless = stack.enter_context(open(file.fileno(), "rb", closefd=False))
             if _is_cut_bgzip(nameless):
                 raise EOFError
+            before = stamp(file.fileno())
             yield stack.enter_context(xopen(nameless, "rb", threads=0))
+            require_unchanged(file.fileno(), before, name)
     except EOFError:
         raise InputError(name, "the compressed file is truncated") from None
     except _FAULTS as error:

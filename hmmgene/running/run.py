@@ -17,6 +17,7 @@ from hmmgene.compute.threads import ordered_map
 from hmmgene.errors import HmmgeneError, InputError
 from hmmgene.features import Annotation, Annotator, Trained
 from hmmgene.io.atomic import atomic_open, check_replaceable, staged_folder
+from hmmgene.io.pipes import keeping_pipes
 from hmmgene.io.sequences.samples import Sequences, open_sequences
 from hmmgene.options import Options
 from hmmgene.running.outputs import choose_outputs, file_name
@@ -86,6 +87,7 @@ def run_jobs(
         yield from ordered_map(partial(attempt, threads=threads // workers), group, workers)
 
 
+@keeping_pipes()
 def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:
     """Load, choose or train the sample's model."""
     annotator: Annotator = entry_point(options, "annotator:prepare")(sequences, options, threads)
@@ -117,6 +119,7 @@ def render_batches(
     return map(work, batches) if threads == 1 else _overlapped(work, batches)
 
 
+@keeping_pipes()
 def train_model(
     sources: Sequence[Any], output: Path, annotation: Path | None, options: Options, threads: int
 ) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from hmmgene.cli.commands.flags import add_inputs, add_option
+from hmmgene.cli.commands.flags import Once, add_inputs, add_option
 from hmmgene.cli.console import progress_bar
 from hmmgene.errors import HmmgeneError, InputError, UsageError
 from hmmgene.running.outputs import choose_outputs, task_outputs
@@ -21,9 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser, "DIR", "the folder for the results, made if need be")
     parser.add_argument(
         "--outputs",
+        action=Once,
         metavar="LIST",
         help=f"some of {','.join(task_outputs(task))}; default: all that apply"
         + (", except genbank" if "genbank" in task_outputs(task) else ""),
+    )
+    parser.add_argument(
+        "--sample",
+        action=Once,
+        metavar="NAME",
+        help="the name of the output files, for one input; default: the input's name",
     )
     group = parser.add_argument_group("annotation")
     for field in annotating_options(task.options):
@@ -38,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--model is required")
     outputs = choose_outputs(options, arguments.outputs)
     threads = parse_threads(arguments.threads)
-    samples = _name_samples(arguments.inputs)
+    samples = _name_samples(arguments.inputs, arguments.sample)
 
     from hmmgene.running.run import Job, run_jobs
 
@@ -70,12 +77,19 @@ def _may_be_output(path: Path, folder: Path) -> bool:
     return ".genes." in name and parent == os.path.realpath(folder)
 
 
-def _name_samples(paths: list[Path]) -> dict[str, Path]:
+def _name_samples(paths: list[Path], chosen_name: str | None) -> dict[str, Path]:
+    if chosen_name is not None:
+        if len(paths) > 1:
+            raise UsageError(f"--sample names one input, but {len(paths)} were given")
+        if not chosen_name.strip():
+            raise UsageError("--sample needs a name")
+        return {chosen_name.strip(): paths[0]}
     samples: dict[str, Path] = {}
     for path in paths:
         name = sample_name(path)
         if name in samples:
             cause = f"has the same sample name, {name!r}, as {samples[name]}; rename one of them"
+            cause += ", or run each with its own --sample"
             raise InputError(path, cause)
         samples[name] = path
     return samples

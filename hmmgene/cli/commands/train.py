@@ -5,7 +5,7 @@ import json
 import logging
 from pathlib import Path
 
-from hmmgene.cli.commands.flags import add_inputs, add_option
+from hmmgene.cli.commands.flags import Once, add_inputs, add_option
 from hmmgene.errors import UsageError
 from hmmgene.running.settings import options_for, parse_threads
 from hmmgene.running.tasks import TASKS, TRAINING_MODES, training_options
@@ -23,11 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--annotation",
+        action=Once,
         type=Path,
         metavar="GFF3|GTF|BED",
         help="known genes or regions; default: learn from the sequence alone",
     )
-    parser.add_argument("--model", metavar="NAME|FILE", help="a model to start from")
+    parser.add_argument("--model", action=Once, metavar="NAME|FILE", help="a model to start from")
     added = {"model"}
     for task in TASKS.values():
         group = parser.add_argument_group(f"models for `hmmgene {task.name}`")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from hmmgene.errors import InputError
+from hmmgene.io.annotations.bed_rows import require_shared_contigs
 from hmmgene.io.annotations.genes import GeneAnnotation
-from hmmgene.io.annotations.intervals import require_shared_contigs
 from hmmgene.io.annotations.transcripts import CodingTranscript
 from hmmgene.sequence.dna import Bases, reverse_complement
 from hmmgene.sequence.genetic_codes import GeneticCode

@@ -9,17 +9,20 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hmmgene.errors import InputError
+from hmmgene.io.annotations.bed_rows import Lines
 from hmmgene.io.annotations.gff_rows import GffRow, GffRows, raw_attribute
-from hmmgene.io.annotations.intervals import Lines
 from hmmgene.io.annotations.transcripts import Cds, CodingTranscript, joined_at_origin
 from hmmgene.io.text import FilePath
 
 _CDS = {"CDS", "cds", "pseudogenic_CDS", "SO:0000316"}
 _MAX_SLIP = 9  # bases that two stretches of one coding sequence may share at a frameshift
-_IGNORED = frozenset(
-    {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr"}
-    | {"three_prime_utr", "5UTR", "3UTR", "biological_region", "match", "cDNA_match", "match_part"}
-)
+_CODONS = ("start_codon", "stop_codon")
+_PARENT_ENDINGS = ("gene", "RNA", "transcript", "gene_segment")
+# In GFF2, a tag such as JGI's `name "x"` or WormBase's `CDS "x"` joins the rows of one gene.
+_GFF2_GROUP = re.compile(r'(?:name|Transcript|CDS|Sequence|GenePrediction|mRNA) +"?([^";]+)')
+_JGI_PROTEIN = re.compile(r'name "[^"]*"; *proteinId ')
+_LEAST_LOOSE_EXONS = 10  # fewer could be a few damaged genes
+_MOST_LOOSE_SHARE = 0.3  # a third of exons that were never grouped look like whole genes anyway
 _BARE_NAME = re.compile(r'\w[^\s=;"]*')  # all that AUGUSTUS's GTF says of a gene or a transcript
 _BIOTYPE = re.compile(r'type(?:(?<=biotype)|(?<=gene_type)|(?<=transcript_type))[= ]"?([\w-]+)')
 _PSEUDO = re.compile(
@@ -74,12 +77,44 @@ class _Parent(NamedTuple):
 
 def read_annotation(path: FilePath, lines: Lines | None = None) -> GeneAnnotation:
     """Rows may come in any order. A `stop_codon` row becomes part of its coding sequence."""
-    rows = GffRows(path, _IGNORED, lines)
+    rows = GffRows(path, lines=lines, wanted=_is_part_of_gene)
     collector = _Collector(rows)
     for row in rows:
         collector.add(row)
     transcripts = list(collector.transcripts())
+    _refuse_loose_exons(path, transcripts)
     return GeneAnnotation(path, transcripts, collector.non_coding(), rows.lengths, rows.circular)
+
+
+def _is_part_of_gene(kind: str) -> bool:
+    return kind in _CDS or kind in _CODONS or kind.endswith(_PARENT_ENDINGS)
+
+
+def _refuse_loose_exons(path: FilePath, transcripts: list[CodingTranscript]) -> None:
+    """Exons that nothing joins into genes would pass for genes, and teach or score nonsense.
+
+    The outermost genes of a contig are not judged, because they may run off its ends.
+    """
+    by_contig = defaultdict(list)
+    for transcript in transcripts:
+        by_contig[transcript.contig].append(transcript)
+    inner = [t for group in by_contig.values() for t in sorted(group, key=_start)[1:-1]]
+    loose = [t for t in inner if len(t.exons) == 1 and not t.pseudo and not _is_whole_codons(t)]
+    rows = sum(len(transcript.exons) for transcript in inner)
+    if len(loose) >= _LEAST_LOOSE_EXONS and len(loose) > _MOST_LOOSE_SHARE * rows:
+        cause = (
+            f"{len(loose):,} of {rows:,} CDS rows, such as this one, are parts of genes that "
+            "nothing joins; the rows of one gene need the same Parent or transcript_id"
+        )
+        raise InputError(path, cause, loose[0].line)
+
+
+def _start(transcript: CodingTranscript) -> int:
+    return transcript.start
+
+
+def _is_whole_codons(transcript: CodingTranscript) -> bool:
+    return not transcript.phase and (transcript.end - transcript.start) % 3 == 0
 
 
 class _Collector:
@@ -108,7 +143,7 @@ class _Collector:
                 self.codons[row.type][key].append(_cds(row))
                 if key.has_parent:
                     self.marked.add((row.source, row.type))
-        elif row.type.endswith(("gene", "RNA", "transcript", "gene_segment")):
+        elif row.type.endswith(_PARENT_ENDINGS):
             self._add_parent(row)
 
     def _add_parent(self, row: GffRow) -> None:
@@ -149,6 +184,8 @@ class _Collector:
         if name := raw_attribute(text, "transcript_id") or gene_id:
             gene_id = self._current(contig, gene_id or name)
             return [_Key(contig, row.strand, gene_id, self._current(contig, name), True)]
+        if group := _GFF2_GROUP.match(text):
+            return [_Key(contig, row.strand, group[1].strip(), group[1].strip(), True)]
         name = raw_attribute(text, "ID") or f"line{row.line}"
         return [_Key(contig, row.strand, None, name, False)]
 
@@ -166,6 +203,8 @@ class _Collector:
 
     def _chains(self, key: _Key, rows: list[GffRow]) -> dict[str, list[GffRow]]:
         """One parent may have several coding sequences, which their ids tell apart."""
+        if key.gene_id and _JGI_PROTEIN.search(rows[0].attributes):
+            return _jgi_chains(key, rows)
         if key.gene_id or not key.has_parent or (len(rows) == 1 and self._is_mrna(key)):
             return {key.parent: rows}
         by_id = defaultdict(list)
@@ -235,9 +274,18 @@ class _Collector:
         ]
 
 
+def _jgi_chains(key: _Key, rows: list[GffRow]) -> dict[str, list[GffRow]]:
+    """JGI may give one name to several models, and its phases follow no one convention."""
+    by_protein = defaultdict(list)
+    for row in rows:
+        protein = raw_attribute(row.attributes, "proteinId")
+        by_protein[f"{key.parent}.{protein}"].append(row._replace(phase=None))
+    return by_protein if len(by_protein) > 1 else {key.parent: by_protein.popitem()[1]}
+
+
 def _abridged(row: GffRow) -> GffRow:
     """Later rows repeat the first one's attributes, which would fill gigabytes for a mammal."""
-    if len(row.attributes) < 100 or "_range=" in row.attributes:
+    if len(row.attributes) < 100 or "_range=" in row.attributes or "proteinId " in row.attributes:
         return row
     name = raw_attribute(row.attributes, "ID")
     return GffRow(*row[:8], f"ID={name}" if name else "", row.line)

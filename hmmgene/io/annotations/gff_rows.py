@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from sys import intern
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from hmmgene.errors import InputError
-from hmmgene.io.annotations.intervals import Lines, parse_position
+from hmmgene.io.annotations.bed_rows import Lines, parse_position
 from hmmgene.io.text import FilePath, read_lines
 
 _SEQUENCE_REGION = re.compile(r"##sequence-region\s+(?P<name>\S+)\s+1\s+(?P<length>\d{1,12})\b")
@@ -16,6 +16,8 @@ _PRODIGAL_CONTIG = re.compile(
     r'# Sequence Data: seqnum=\d+;seqlen=(?P<length>\d{1,12});seqhdr="(?P<name>[^\s"]+)'
 )
 _STRANDS = {"+": 1, "-": -1, ".": 0, "?": 0, "1": 1, "+1": 1, "-1": -1}
+# FlyBase places the bands of unassembled telomeres at negative positions.
+_MAY_BEGIN_BEFORE_CONTIG = {"chromosome_band", "breakpoint", "chromosome_breakpoint"}
 _PHASES = {"0": 0, "1": 1, "2": 2, ".": None}
 
 
@@ -36,11 +38,16 @@ class GffRows:
     """Iterates over a file's rows, and meanwhile notes what it says about its contigs."""
 
     def __init__(
-        self, path: FilePath, skip: Collection[str] = (), lines: Lines | None = None
+        self,
+        path: FilePath,
+        skip: Collection[str] = (),
+        lines: Lines | None = None,
+        wanted: Callable[[str], bool] = lambda kind: True,
     ) -> None:
         self.path = path
         self.lines = read_lines(path) if lines is None else lines
-        self.skip = skip  # types that are not worth parsing
+        # Rows of other types are not parsed, so a flaw in one cannot cost the whole file.
+        self._is_wanted = functools.cache(lambda kind: kind not in skip and wanted(_cell(kind)))
         self.lengths: dict[str, int] = {}
         self.circular: set[str] = set()
 
@@ -60,8 +67,13 @@ class GffRows:
                     continue
                 columns = self._untidy_columns(text, line)
             is_empty = False
-            if columns[2] not in self.skip:
-                yield self._row(columns, line)
+            if not (self._is_wanted(columns[2]) or "Is_circular" in columns[8]):
+                continue
+            if columns[2] in _MAY_BEGIN_BEFORE_CONTIG and columns[3].startswith("-"):
+                if columns[4].startswith("-"):
+                    continue
+                columns[3] = "1"
+            yield self._row(columns, line)
         if is_empty:
             raise InputError(self.path, "the file is empty")
 

@@ -12,6 +12,7 @@ from hmmgene.sequence.dna import ENCODING, NOT_DNA
 BLOCK_SIZE = 1 << 17  # small enough that every pass over a block finds it in the CPU's cache
 MAX_HEADER = 1 << 20
 
+_MOST_STRANGERS = 0.1  # a third of a protein's letters are not IUPAC codes for bases
 _SPACE = b" \t\n\r\v\f"
 _IS_LOWER_CASE = bytes(chr(byte).islower() for byte in range(256))
 _STRANGER = re.compile(
@@ -54,7 +55,11 @@ class _Block(NamedTuple):
     starts_line: bool
 
 
-def read_fasta(text: TextIO, source: str, lower_case: bool) -> Iterator[Record]:
+def read_fasta(
+    text: TextIO, source: str, lower_case: bool, lenient: bool = False
+) -> Iterator[Record]:
+    """With `lenient`, as Prodigal reads: see `_as_prodigal_reads`. A header may then be empty,
+    and any text may come before the first."""
     record: Record | None = None
     line = 1
     for block, letters, starts_line in _blocks(text):
@@ -63,8 +68,14 @@ def read_fasta(text: TextIO, source: str, lower_case: bool) -> Iterator[Record]:
             mark = block.find(">", position)
             piece = letters[position:mark] if mark >= 0 else letters[position:]
             if record is None:
-                _refuse_preamble(block[position : position + len(piece)], source, line)
-            elif (stranger := record.extend(piece)) is not None:
+                if not lenient:
+                    _refuse_preamble(block[position : position + len(piece)], source, line)
+                elif mark >= 0 and _follows_text(piece, starts_line or position > 0):
+                    position, line = mark + 1, line + piece.count(b"\n")
+                    continue
+            elif (stranger := record.extend(piece)) is not None and not (
+                lenient and record.extend(_as_prodigal_reads(piece)) is None
+            ):
                 cause = record.why_not_dna(block[position + stranger])
                 raise InputError(source, cause, line + piece.count(b"\n", 0, stranger))
             line += piece.count(b"\n") if len(piece) < 4096 else _count_many_lines(piece)
@@ -77,12 +88,20 @@ def read_fasta(text: TextIO, source: str, lower_case: bool) -> Iterator[Record]:
                 yield record
             position = block.find("\n", mark) + 1 or len(block)
             words = block[mark + 1 : position].split(None, 1)
+            words = words or ([""] if lenient else [])
             if not words or position - mark > MAX_HEADER:
                 _refuse_header(words, source, line)
             record = Record(words[0], words[1].rstrip() if words[1:] else "", line, lower_case)
             line += 1
     if record is not None:
         yield record
+
+
+def _as_prodigal_reads(letters: bytes) -> bytes:
+    """Only letters count, and a letter that is no base is an unknown one, unless it is protein."""
+    letters = re.sub(rb"[^A-Za-z]+", b"", letters)
+    cleaned, strangers = _STRANGER.subn(b"N", letters)
+    return letters if strangers > _MOST_STRANGERS * len(letters) else cleaned
 
 
 def _blocks(text: TextIO) -> Iterator[_Block]:

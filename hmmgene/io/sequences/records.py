@@ -14,6 +14,7 @@ TWO_BIT_ORDERS: dict[bytes, Any] = {b"\x43\x27\x41\x1a": "little", b"\x1a\x41\x2
 
 _PIECE = 1 << 22
 _NO_NAME = (None, "", ".", "<unknown id>", "<unknown name>")
+_FUSED_LOCUS = re.compile(r"LOCUS +(?P<both>\S*[^\d\s]\S*\d|\d{13,}) bp\b(?P<rest>.*)")
 _STATED_LENGTH = re.compile(r"\s(\d+) bp\b", re.IGNORECASE)
 
 
@@ -42,6 +43,7 @@ def read_flat_file(text: IO[str], format: str, source: str, lower_case: bool) ->
     from Bio import SeqIO
 
     for number, (line, entry) in enumerate(_entries(text, source), 1):
+        entry = _with_name_and_length_apart(entry)
         with _refusing(f"{format} record", source, line):
             given = SeqIO.read(io.StringIO(entry), format.lower())
         if given.id.startswith("unknown"):  # how some tools fill in a missing accession
@@ -52,6 +54,19 @@ def read_flat_file(text: IO[str], format: str, source: str, lower_case: bool) ->
             cause = f"{record.name!r} should have {stated[1]} bases, but has {len(record.bases)}"
             raise InputError(source, cause, line)
         yield record
+
+
+def _with_name_and_length_apart(entry: str) -> str:
+    """Prokka's LOCUS line leaves no space between a long contig name and the length."""
+    fused = _FUSED_LOCUS.match(entry)
+    if not fused:
+        return entry
+    length = str(sum(map(len, re.findall("[A-Za-z]+", entry.partition("\nORIGIN")[2]))))
+    if not fused["both"].endswith(length):  # then the record is damaged, as Biopython will say
+        return entry
+    topology = "circular" if "circular" in fused["rest"] else "linear"
+    locus = f"LOCUS       {fused['both'].removesuffix(length)} {length} bp    DNA     {topology}"
+    return f"{locus}   UNK 01-JAN-1980{entry[fused.end() :]}"
 
 
 def _entries(text: IO[str], source: str) -> Iterator[tuple[int, str]]:

@@ -5,14 +5,9 @@ import itertools
 import logging
 import os
 import re
-import shutil
-import sys
-import tempfile
-import weakref
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from hmmgene.errors import InputError
+from hmmgene.io.pipes import PipeCopy, display_name, is_pipe, require_unchanged, stamp
 from hmmgene.io.sequences.fasta import Record, read_fasta
 from hmmgene.io.sequences.records import (
     TWO_BIT_ORDERS,
@@ -51,11 +47,17 @@ class Sequences:
     """One sample. Its batches may be shared between passes, so they must not be changed."""
 
     def __init__(
-        self, name: str, records: Callable[[bool], Iterator[Record]], path: Path | None = None
+        self,
+        name: str,
+        records: Callable[[bool], Iterator[Record]],
+        path: Path | None = None,
+        unique_names: bool = True,
     ) -> None:
         self.name = name  # for messages
         self.path = path  # None unless the sample is a file
+        self.whole = self  # for a selection of contigs, the sample that they were taken from
         self._records = records
+        self._unique_names = unique_names
         self._kept: dict[bool, list[Contigs]] = {}
         self._large = False
         self._checked = False
@@ -100,7 +102,7 @@ class Sequences:
         self._checked = True
 
     def _refuse_repeats(self, hashes: "array[int]") -> None:
-        if len(hashes) == 1:
+        if len(hashes) == 1 or not self._unique_names:
             return
         ordered = np.sort(hashes)
         suspects = set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
@@ -114,8 +116,11 @@ class Sequences:
                 lines[record.name] = record.line
 
 
-def open_sequences(source: Any) -> Sequences:
-    """A path, "-" for standard input, bases or FASTA as a string, a Seq, or SeqRecords."""
+def open_sequences(source: Any, *, lenient: bool = False) -> Sequences:
+    """A path, "-" for standard input, bases or FASTA as a string, a Seq, or SeqRecords.
+
+    With `lenient`, a FASTA file is read as Prodigal reads it, and may repeat a contig's name.
+    """
     if isinstance(source, Sequences):
         return source
     if isinstance(source, str) and source.lstrip().startswith(">") and "\n" in source:
@@ -123,7 +128,7 @@ def open_sequences(source: Any) -> Sequences:
     if isinstance(source, str) and _is_bases(source):
         source = source.encode("ascii", "replace")
     if isinstance(source, str | os.PathLike):
-        return _open_path(Path(source))
+        return _open_path(Path(source), lenient)
     if isinstance(source, bytes | bytearray) or hasattr(source, "defined"):
         letters = bytes(source)
         return Sequences("sequence", partial(_bare_record, letters))
@@ -147,26 +152,26 @@ def _bare_record(letters: bytes, lower_case: bool) -> Iterator[Record]:
         yield record
 
 
-def _open_path(path: Path) -> Sequences:
-    name = "standard input" if str(path) == "-" else str(path)
-    if str(path) != "-" and not (os.path.exists(path) and path.is_fifo()):
-        return Sequences(name, partial(_read_file, path, name), path)
-    # A stream can be read only once, and training needs several passes.
-    try:
-        folder = tempfile.TemporaryDirectory(prefix="hmmgene-")
-        with (
-            nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as stream,
-            open(Path(folder.name, "input"), "wb") as copy,
-        ):
-            shutil.copyfileobj(stream, copy)
-    except OSError as error:
-        raise InputError(name, f"cannot be copied to a temporary file: {error}") from None
-    sequences = Sequences(name, partial(_read_file, Path(copy.name), name))
-    weakref.finalize(sequences, folder.cleanup)
-    return sequences
+def _open_path(path: Path, lenient: bool) -> Sequences:
+    name = display_name(path)
+    if is_pipe(path):  # which can be read only once, and training needs several passes
+        copy = PipeCopy(path)
+
+        def copied_records(lower_case: bool) -> Iterator[Record]:
+            return _read_file(copy.path, name, lower_case, lenient)
+
+        return Sequences(name, copied_records, None, unique_names=not lenient)
+    first_stamp = stamp(path)
+
+    def records(lower_case: bool) -> Iterator[Record]:
+        require_unchanged(path, first_stamp, name)
+        yield from _read_file(path, name, lower_case, lenient)
+        require_unchanged(path, first_stamp, name)
+
+    return Sequences(name, records, path, unique_names=not lenient)
 
 
-def _read_file(path: Path, name: str, lower_case: bool) -> Iterator[Record]:
+def _read_file(path: Path, name: str, lower_case: bool, lenient: bool) -> Iterator[Record]:
     from hmmgene.io.text import open_binary, open_text
 
     with open_binary(path, name) as binary:
@@ -177,14 +182,14 @@ def _read_file(path: Path, name: str, lower_case: bool) -> Iterator[Record]:
         opening = text.read(1024)
     start = opening.lstrip()
     for mark, cause in _STRANGERS.items():
-        if start.startswith(mark):
+        if start.startswith(mark) and not (lenient and mark == "##gff"):
             raise InputError(name, cause, 1 + opening.count("\n", 0, len(opening) - len(start)))
     format = next((format for mark, format in _FORMATS.items() if start.startswith(mark)), None)
     with open_text(path, name) as text:
         if format:
             yield from read_flat_file(text, format, name, lower_case)
         else:
-            yield from read_fasta(text, name, lower_case)
+            yield from read_fasta(text, name, lower_case, lenient)
 
 
 def _in_batches(records: Iterable[Record]) -> Iterator[Contigs]:
