@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.errors import UsageError, unknown
-from hmmgene.features import Annotation, Annotator, Feature, Gene, Region, Transcript
+from hmmgene.features import Annotation, Annotator, Feature, Gene, Region, Transcript, coding_genes
 from hmmgene.io.atomic import atomic_open, staged_folder
 from hmmgene.io.sequences.samples import open_sequences
+from hmmgene.io.writers.layout import by_contig
 from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
 from hmmgene.running import run
 from hmmgene.running.outputs import choose_outputs
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from Bio.SeqFeature import SeqFeature
     from Bio.SeqRecord import SeqRecord
 
-Found = TypeVar("Found", bound=Feature)
+Found = TypeVar("Found", bound=Feature | Transcript)
 FilePath = str | os.PathLike[str]
 
 
@@ -104,7 +105,17 @@ class Results(Sequence[Found]):
         for annotation in self._annotations:
             annotation.features = list(annotation.features)
             annotation.track_pieces = list(annotation.track_pieces)
-        self._features: list[Any] = [f for each in self._annotations for f in each.features]
+        self._features: list[Any] = [f for each in self._annotations for f in self._items(each)]
+
+    def _items(self, annotation: Annotation) -> list[Any]:
+        if not isinstance(self._options, GeneOptions):
+            return list(annotation.features)
+        items: list[Any] = []
+        for _, _, _, features in by_contig(annotation):
+            candidates = [feature for feature in features if feature.type == "ORF"]
+            listed: list[Any] = [*coding_genes(features), *candidates]
+            items += sorted(listed, key=lambda item: (item.start, item.end))
+        return items
 
     def __len__(self) -> int:
         return len(self._features)
@@ -141,7 +152,13 @@ class Results(Sequence[Found]):
         """A new Biopython record for each contig, with its called features."""
         from hmmgene.io.writers.seqfeatures import to_seqrecords
 
-        return [record for annotation in self._annotations for record in to_seqrecords(annotation)]
+        return [
+            record
+            for each in self._annotations
+            for record in to_seqrecords(
+                each.contigs, [item for item in self._items(each) if item.type != "ORF"]
+            )
+        ]
 
     def posterior(self, contig: str | None = None, track: str | None = None) -> NDArray[np.float32]:
         """Each base's probability. A name may be left out if there is only one to choose from.

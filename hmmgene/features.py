@@ -1,8 +1,23 @@
-"""What annotators find. Coordinates are 0-based and half-open, on the forward strand."""
+"""What annotators find. Coordinates are 0-based and half-open, on the forward strand.
+
+Every kind of feature has one shape: feature → `transcripts` → `parts`.
+
+    Feature       Its transcripts                 Their parts
+    Gene          itself                          one CDS
+    BrokenGene    its pieces, which are Genes     one CDS each
+    SplicedGene   its isoforms                    CDS and UTRs
+    RnaGene       itself                          exons
+    Region        none
+
+Features and transcripts all have `id`, `type`, `contig`, `start`, `end`, `strand`, `probability`,
+`partial_left`, `partial_right` and `locus_tag`. A feature also has `biotype`, and lists the
+transcripts that have a protein as `coding_transcripts`. A transcript also has `name`, `span`,
+`genetic_code` and `is_spliced`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +27,25 @@ from hmmgene.sequence.dna import Contigs
 # Further facts about a feature. Writers show them as GFF3 attributes, in this order.
 Attributes = dict[str, int | float | str]
 
+_UTR_TYPES: tuple[Literal["five_prime_UTR", "three_prime_UTR"], ...] = (
+    "five_prime_UTR",
+    "three_prime_UTR",
+)
+
 
 class Span(NamedTuple):
     start: int
     end: int
+
+
+class Part(NamedTuple):
+    """A stretch of a transcript that no intron divides."""
+
+    type: Literal["CDS", "five_prime_UTR", "three_prime_UTR", "exon"]
+    start: int
+    end: int
+    phase: int | None = None  # of a CDS, as in GFF3
+    probability: float | None = None  # of a CDS, that both ends are right
 
 
 class Start(NamedTuple):
@@ -58,6 +88,42 @@ class Gene:
     called: bool = True  # False for a candidate that is listed although below the threshold
     interrupted: Literal["frameshift", "stop"] | None = None  # for a piece of a BrokenGene
     recodings: tuple[Recoding, ...] = ()
+    locus_tag: str | None = field(default=None, compare=False)
+
+    biotype: ClassVar[str] = "protein_coding"
+    is_spliced: ClassVar[bool] = False
+    number: ClassVar[int] = 1  # it has no other isoform
+
+    @property
+    def transcripts(self) -> "tuple[Gene, ...]":
+        """A candidate below the threshold has none."""
+        return (self,) if self.called else ()
+
+    coding_transcripts = transcripts
+
+    @property
+    def name(self) -> str:
+        """Of the protein."""
+        return self.id
+
+    @property
+    def type(self) -> str:
+        """A candidate below the threshold is an ORF, so that no reader counts it as a gene."""
+        return "CDS" if self.called else "ORF"
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (Part("CDS", self.start, self.end, 0, self.probability),)
+
+    def set_locus_tag(self, tag: str, rename: bool) -> None:
+        """With `rename`, the tag also becomes the `id`."""
+        self.locus_tag = tag
+        if rename:
+            self.id = tag
 
 
 class Break(NamedTuple):
@@ -75,19 +141,43 @@ class BrokenGene:
 
     id: str
     contig: str
+    start: int  # of the whole gene, which holds every piece and every break
+    end: int  # past the contig's length when the gene crosses the origin, as a break may be
     strand: int
-    pieces: tuple[Gene, ...]  # left to right on either strand
+    pieces: tuple[Gene, ...]  # one or more, left to right; a stretch without a start is no piece
     breaks: tuple[Break, ...]
     probability: float  # that this is one gene, and broken
-    protein: str  # joined, with X at each break
+    protein: str  # joined, with X at each break that is not programmed
+    partial_left: bool = False
+    partial_right: bool = False
+    locus_tag: str | None = field(default=None, compare=False)
+
+    type: ClassVar[str] = "gene"
 
     @property
-    def start(self) -> int:
-        return self.pieces[0].start
+    def is_programmed(self) -> bool:
+        """Whether the ribosome passes every break, so that the gene works."""
+        return bool(self.breaks) and all(each.programmed for each in self.breaks)
 
     @property
-    def end(self) -> int:
-        return self.pieces[-1].end
+    def biotype(self) -> str:
+        return "protein_coding" if self.is_programmed else "pseudogene"
+
+    @property
+    def transcripts(self) -> tuple[Gene, ...]:
+        return self.pieces
+
+    coding_transcripts = transcripts
+
+    def set_locus_tag(self, tag: str, rename: bool) -> None:
+        """With `rename`, the tag also becomes the `id`, and the pieces are `{tag}.p1` and so on."""
+        self.locus_tag = tag
+        if rename:
+            self.id = tag
+        for number, piece in enumerate(self.pieces, 1):
+            piece.locus_tag = tag
+            if rename:
+                piece.id = f"{tag}.p{number}"
 
 
 class Exon(NamedTuple):
@@ -127,6 +217,11 @@ class Transcript:
     left_utr: tuple[Span, ...] = ()
     right_utr: tuple[Span, ...] = ()
     support: Support | None = None  # None without hints
+    locus_tag: str | None = field(default=None, compare=False)
+
+    type: ClassVar[str] = "mRNA"
+    is_spliced: ClassVar[bool] = True  # even if it happens to have one exon
+    recodings: ClassVar[tuple[Recoding, ...]] = ()
 
     @property
     def name(self) -> str:
@@ -148,6 +243,23 @@ class Transcript:
         end = self.right_utr[-1].end if self.right_utr else self.end
         return Span(start, end)
 
+    @property
+    def attributes(self) -> Attributes:
+        """The support, under the names that the files give it."""
+        names = "supported_introns", "coverage", "protein_support"
+        values = zip(names, self.support or (), strict=False)
+        return {name: round(value, 4) for name, value in values if value is not None}
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Left to right."""
+        left, right = _UTR_TYPES[:: self.strand]
+        return (
+            *(Part(left, *span) for span in self.left_utr),
+            *(Part("CDS", *exon) for exon in self.exons),
+            *(Part(right, *span) for span in self.right_utr),
+        )
+
 
 @dataclass(slots=True)
 class SplicedGene:
@@ -155,6 +267,9 @@ class SplicedGene:
 
     transcripts: tuple[Transcript, ...]  # likeliest first
     attributes: Attributes = field(default_factory=dict)
+
+    type: ClassVar[str] = "gene"
+    biotype: ClassVar[str] = "protein_coding"
 
     @property
     def id(self) -> str:
@@ -180,6 +295,30 @@ class SplicedGene:
     def end(self) -> int:
         return max(transcript.span.end for transcript in self.transcripts)
 
+    @property
+    def partial_left(self) -> bool:
+        """Whether the transcript that reaches furthest to the left runs off there."""
+        return min(self.transcripts, key=lambda transcript: transcript.span.start).partial_left
+
+    @property
+    def partial_right(self) -> bool:
+        return max(self.transcripts, key=lambda transcript: transcript.span.end).partial_right
+
+    @property
+    def coding_transcripts(self) -> tuple[Transcript, ...]:
+        return self.transcripts
+
+    @property
+    def locus_tag(self) -> str | None:
+        return self.transcripts[0].locus_tag
+
+    def set_locus_tag(self, tag: str, rename: bool) -> None:
+        """With `rename`, the tag also becomes the `id`."""
+        for transcript in self.transcripts:
+            transcript.locus_tag = tag
+            if rename:
+                transcript.id = tag
+
 
 @dataclass(slots=True)
 class RnaGene:
@@ -199,6 +338,42 @@ class RnaGene:
     anticodon: str | None = None  # as DNA, such as "TGC"
     anticodon_spans: tuple[Span, ...] = ()  # two if an intron divides it
     attributes: Attributes = field(default_factory=dict)
+    locus_tag: str | None = field(default=None, compare=False)
+
+    coding_transcripts: ClassVar[tuple[()]] = ()
+    genetic_code: ClassVar[None] = None
+
+    @property
+    def biotype(self) -> str:
+        return self.type
+
+    @property
+    def transcripts(self) -> "tuple[RnaGene, ...]":
+        return (self,)
+
+    @property
+    def name(self) -> str:
+        return self.id
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+    @property
+    def is_spliced(self) -> bool:
+        return bool(self.introns)
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Left to right."""
+        edges = [self.start, *(edge for intron in self.introns for edge in intron), self.end]
+        return tuple(Part("exon", *span) for span in zip(edges[::2], edges[1::2], strict=True))
+
+    def set_locus_tag(self, tag: str, rename: bool) -> None:
+        """With `rename`, the tag also becomes the `id`."""
+        self.locus_tag = tag
+        if rename:
+            self.id = tag
 
 
 @dataclass(slots=True)
@@ -214,8 +389,59 @@ class Region:
     name: str | None = None
     attributes: Attributes = field(default_factory=dict)
 
+    strand: ClassVar[int] = 0
+    partial_left: ClassVar[bool] = False
+    partial_right: ClassVar[bool] = False
+    biotype: ClassVar[None] = None
+    locus_tag: ClassVar[None] = None
+    transcripts: ClassVar[tuple[()]] = ()
+    coding_transcripts: ClassVar[tuple[()]] = ()
 
-Feature = Gene | Transcript | Region
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+
+AnyGene = Gene | BrokenGene | SplicedGene | RnaGene
+Feature = AnyGene | Region
+AnyTranscript = Gene | Transcript | RnaGene
+Kind = TypeVar("Kind")
+
+
+def of_kind(kind: type[Kind], features: Iterable[object]) -> list[Kind]:
+    """The features, or transcripts, of one class."""
+    return [feature for feature in features if isinstance(feature, kind)]
+
+
+def called_genes(features: Iterable[Feature]) -> list[AnyGene]:
+    """Genes of every kind, without regions and without candidates below the threshold."""
+    return cast(list[AnyGene], [feature for feature in features if feature.transcripts])
+
+
+def coding_genes(features: Iterable[Feature]) -> list[Gene | Transcript]:
+    """Each called Gene, pieces of broken genes too, and each spliced gene's likeliest isoform."""
+    return [each for feature in features for each in feature.coding_transcripts if each.number == 1]
+
+
+def whole_exons(transcript: AnyTranscript) -> list[Part]:
+    """The parts, with those that touch joined. An exon has the probability of its CDS."""
+    exons: list[Part] = []
+    for _, start, end, _, probability in transcript.parts:
+        if exons and exons[-1].end == start:
+            before = exons.pop()
+            start = before.start
+            probability = before.probability if probability is None else probability
+        exons.append(Part("exon", start, end, None, probability))
+    return exons
+
+
+class ContigKind(NamedTuple):
+    """What a contig is taken to be, for `{sample}.contigs.tsv` and the summary."""
+
+    kind: Literal["prokaryote", "eukaryote", "organelle", "unknown"]
+    probability: float | None  # of that kind; None if the user's options settled it
+    genetic_code: int | None  # None for that of the contig's genes, or else the sample's
+    organelle: Literal["mitochondrion", "plastid"] | None = None
 
 
 class Track(NamedTuple):
@@ -245,10 +471,19 @@ class Annotation:
     """An annotator's result for one batch of contigs."""
 
     contigs: Contigs
-    features: Sequence[Feature]  # in the order of the contigs, then by start
+    features: Sequence[Any]  # each a Feature, in the order of the contigs, then by start
     tracks: dict[str, Track]  # keyed by the file's infix: "coding.forward", "cpg", a state
     # In place of `tracks` that would not fit in memory: consecutive pieces, made on demand.
     track_pieces: Iterable[TrackPiece] = ()
+    # One for each contig. Without them, every contig has the kind that the mode names.
+    contig_kinds: Sequence[ContigKind] | None = None
+
+    def __post_init__(self) -> None:
+        if self.features and isinstance(self.features[0], Transcript):  # stands for its gene
+            self.features = [
+                SplicedGene((each,)) if isinstance(each, Transcript) else each
+                for each in self.features
+            ]
 
     def pieces(self) -> Iterable[TrackPiece]:
         """The tracks, whichever way they were given."""

@@ -2,9 +2,8 @@
 
 import contextlib
 import json
-import pkgutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 from hmmgene._version import __version__
 from hmmgene.features import Annotation, Annotator, Region
 from hmmgene.io.atomic import draft, final_name
-from hmmgene.io.writers import gff3
+from hmmgene.io.writers import bed, gene_sequences, gff3, gtf
 from hmmgene.io.writers.tracks import BatchTracks, TrackWriter
 from hmmgene.options import Options
 from hmmgene.running.outputs import file_name, file_stem
@@ -21,13 +20,21 @@ from hmmgene.running.statistics import Statistics
 from hmmgene.running.tasks import TASKS, task_of
 
 _REGIONS_AT_ONCE = 50_000
-_FORMATTERS = {
-    "gff3": "gff3:format_gff3",
-    "gtf": "gtf:format_gtf",
-    "bed": "bed:format_bed",
-    "proteins": "gene_sequences:format_proteins",
-    "nucleotides": "gene_sequences:format_nucleotides",
-    "genbank": "genbank:format_genbank",
+
+
+def _format_genbank(annotation: Annotation) -> str:
+    from hmmgene.io.writers.genbank import format_genbank  # Biopython is slow to import
+
+    return format_genbank(annotation)
+
+
+_FORMATTERS: dict[str, Callable[[Annotation], str]] = {
+    "gff3": gff3.format_gff3,
+    "gtf": gtf.format_gtf,
+    "bed": bed.format_bed,
+    "proteins": gene_sequences.format_proteins,
+    "nucleotides": gene_sequences.format_nucleotides,
+    "genbank": _format_genbank,
 }
 
 
@@ -53,10 +60,7 @@ def render(annotation: Annotation, outputs: Sequence[str]) -> Iterable[Rendered]
 
 def _share(annotation: Annotation, formats: Sequence[str]) -> Rendered:
     listed = Annotation(annotation.contigs, list(annotation.features), {})
-    texts = {
-        output: pkgutil.resolve_name(f"hmmgene.io.writers.{_FORMATTERS[output]}")(listed).encode()
-        for output in formats
-    }
+    texts = {output: _FORMATTERS[output](listed).encode() for output in formats}
     return Rendered(texts, Statistics.of(listed.features))
 
 

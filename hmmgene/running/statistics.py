@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmgene.features import Gene, Region, Transcript
+from hmmgene.features import Feature, Gene, Region, Transcript, coding_genes, of_kind
 from hmmgene.sequence.dna import UNKNOWN, C, Contigs, G
 
 # Fixed edges let a report add up samples. The last bin also holds all larger values.
@@ -35,15 +35,20 @@ class Statistics:
         self.contig_lengths: Counter[int] = Counter()
 
     @classmethod
-    def of(cls, features: Sequence[Any]) -> "Statistics":
+    def of(cls, features: Sequence[Feature]) -> "Statistics":
         self = cls()
-        match features[:1]:
-            case [Gene()]:
-                self._genes(features)
-            case [Transcript()]:
-                self._transcripts(features)
-            case [Region()]:
-                self._regions(features)
+        coding = coding_genes(features)
+        candidates = sum(feature.type == "ORF" for feature in features)
+        if coding or candidates:
+            self._coding(coding)
+        if candidates:
+            self.counts["candidates"] = candidates
+        if genes := of_kind(Gene, coding):
+            self._genes(genes)
+        if transcripts := of_kind(Transcript, coding):
+            self._transcripts(transcripts)
+        if regions := [each for each in of_kind(Region, features) if each.type != "repeat_region"]:
+            self._regions(regions)
         return self
 
     def add(self, other: "Statistics") -> None:
@@ -105,18 +110,13 @@ class Statistics:
         self._measure("probability", [gene.probability for gene in genes])
         self.tallies["genetic_codes"].update([str(gene.genetic_code) for gene in genes])
 
-    def _genes(self, listed: Sequence[Gene]) -> None:
-        genes = [gene for gene in listed if gene.called]
-        self._coding(genes)
-        if len(listed) > len(genes):
-            self.counts["candidates"] = len(listed) - len(genes)
+    def _genes(self, genes: Sequence[Gene]) -> None:
         started = [gene for gene in genes if gene.start_codon]
         self._measure("start_probability", [gene.start_probability for gene in started])
         self.tallies["start_codons"].update([gene.start_codon or "Edge" for gene in genes])
         self.tallies["rbs_motifs"].update([gene.rbs_motif or "none" for gene in started])
 
     def _transcripts(self, genes: Sequence[Transcript]) -> None:
-        self._coding(genes)
         exons = [exon for gene in genes for exon in gene.exons]
         self.counts["exons"] = len(exons)
         self._measure("exon_probability", [exon.probability for exon in exons])

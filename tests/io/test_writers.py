@@ -14,13 +14,22 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import Seq
 
-from hmmgene.features import Annotation, Exon, Gene, Region, Start, Track, TrackPiece, Transcript
-from hmmgene.io.writers import tracks
+from hmmgene.features import (
+    Annotation,
+    Exon,
+    Gene,
+    Region,
+    Start,
+    Track,
+    TrackPiece,
+    Transcript,
+    coding_genes,
+)
+from hmmgene.io.writers import seqfeatures, tracks
 from hmmgene.io.writers.bed import format_bed
 from hmmgene.io.writers.gene_sequences import format_nucleotides, format_proteins
 from hmmgene.io.writers.gff3 import HEADER, format_gff3
 from hmmgene.io.writers.gtf import format_gtf
-from hmmgene.io.writers.seqfeatures import to_seqrecords
 from hmmgene.sequence.dna import Contigs, decode, encode
 
 ODD_NAME = "#a;b=c,d%e&'\"<é>"
@@ -28,6 +37,10 @@ ODD_NAME = "#a;b=c,d%e&'\"<é>"
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def to_seqrecords(annotation):
+    return seqfeatures.to_seqrecords(annotation.contigs, coding_genes(annotation.features))
 
 
 def rows(text):
@@ -145,7 +158,9 @@ def test_gffread_extracts_the_same_proteins(format, transcripts, tmp_path, write
 
 
 def test_gtf_has_whole_start_and_stop_codons_outside_open_ends(transcripts):
-    for transcript, record in zip(transcripts.features, to_seqrecords(transcripts), strict=True):
+    for transcript, record in zip(
+        coding_genes(transcripts.features), to_seqrecords(transcripts), strict=True
+    ):
         found = {"start_codon": "", "stop_codon": "", "CDS": "", "exon": "", "transcript": ""}
         for row in rows(format_gtf(Annotation(transcripts.contigs, [transcript], {}))):
             found[row[2]] += record.seq[int(row[3]) - 1 : int(row[4])]
@@ -157,7 +172,9 @@ def test_gtf_has_whole_start_and_stop_codons_outside_open_ends(transcripts):
 
 
 def test_seqfeatures_extract_their_genes(transcripts, genes):
-    for transcript, record in zip(transcripts.features, to_seqrecords(transcripts), strict=True):
+    for transcript, record in zip(
+        coding_genes(transcripts.features), to_seqrecords(transcripts), strict=True
+    ):
         (feature,) = record.features
         assert feature.translate(record.seq, cds=False) == transcript.protein
         assert ("<" in str(feature.location)) == transcript.partial_left

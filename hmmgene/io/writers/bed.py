@@ -1,37 +1,50 @@
-"""Features as BED6, and spliced genes as BED12."""
+"""Features as BED6, or as BED12 where genes have introns."""
 
-from hmmgene.features import Annotation, Feature, Region, Transcript
-from hmmgene.io.writers.layout import STRANDS, by_contig
+from hmmgene.features import Annotation, AnyTranscript, Region, whole_exons
+from hmmgene.io.writers.layout import STRANDS, by_contig, coding_parts
+
+_FULL_SCORE = 1000
 
 
-def format_bed(annotation: Annotation) -> str:
+def format_bed(annotation: Annotation, blocks: bool = False) -> str:
+    """A row for each transcript and region. An mRNA has twelve columns, as with `blocks` all do.
+
+    What crosses the origin is two rows with one name.
+    """
     rows: list[str] = []
     for _, length, _, features in by_contig(annotation):
         first_row = len(rows)
         for feature in features:
-            if isinstance(feature, Region):
-                rows.append(_row(feature, feature.start, feature.end, feature.name or feature.id))
-            elif isinstance(feature, Transcript):
-                rows.append(_transcript_row(feature))
-            elif feature.called:
-                rows.append(_row(feature, feature.start, min(feature.end, length), feature.id))
-                if feature.end > length:  # the part beyond the origin sorts first
-                    rows.insert(first_row, _row(feature, 0, feature.end - length, feature.id))
+            for shown in (feature,) if isinstance(feature, Region) else feature.transcripts:
+                start, end = shown.span
+                if end > length:  # the part beyond the origin sorts first
+                    rows.insert(first_row, _row(shown, length, end, blocks, origin=length))
+                    end = length
+                rows.append(_row(shown, start, end, blocks))
     return "".join(rows)
 
 
-def _row(feature: Feature, start: int, end: int, name: str, extra: str = "") -> str:
-    strand = "." if isinstance(feature, Region) else STRANDS[feature.strand]
-    score = round(1000 * feature.probability)
-    return f"{feature.contig}\t{start}\t{end}\t{name}\t{score}\t{strand}{extra}\n"
+def _row(shown: AnyTranscript | Region, start: int, end: int, blocks: bool, origin: int = 0) -> str:
+    """The row for bases `start` to `end`, with positions counted from `origin`."""
+    more = _block_columns(shown, start, end, origin) if blocks or shown.type == "mRNA" else ""
+    return (
+        f"{shown.contig}\t{start - origin}\t{end - origin}\t{shown.name or shown.id}\t"
+        f"{round(_FULL_SCORE * shown.probability)}\t{STRANDS[shown.strand]}{more}\n"
+    )
 
 
-def _transcript_row(transcript: Transcript) -> str:
-    start, end, exons = transcript.start, transcript.end, transcript.exons
-    sizes = ",".join(str(exon.end - exon.start) for exon in exons)
-    offsets = ",".join(str(exon.start - start) for exon in exons)
-    # Readers take the thick part to begin with a whole codon.
-    phase = exons[0 if transcript.strand > 0 else -1].phase
-    thick = (start + phase, end) if transcript.strand > 0 else (start, end - phase)
-    blocks = f"\t{thick[0]}\t{thick[1]}\t0\t{len(exons)}\t{sizes}\t{offsets}"
-    return _row(transcript, start, end, f"{transcript.id}.t1", blocks)
+def _block_columns(shown: AnyTranscript | Region, start: int, end: int, origin: int) -> str:
+    """The thick part, which is the coding sequence, and the exons."""
+    exons = [(start, end)]
+    thick = start, start
+    if not isinstance(shown, Region):
+        if (start, end) == shown.span:
+            exons = [(exon.start, exon.end) for exon in whole_exons(shown)]
+        if coding := coding_parts(shown):
+            # Readers take the thick part to begin with a whole codon.
+            phase = coding[0].phase or 0
+            left, right = (phase, 0)[:: shown.strand]
+            thick = max(shown.start + left, start), min(shown.end - right, end)
+    sizes = ",".join(str(right - left) for left, right in exons)
+    offsets = ",".join(str(left - start) for left, _ in exons)
+    return f"\t{thick[0] - origin}\t{thick[1] - origin}\t0\t{len(exons)}\t{sizes}\t{offsets}"

@@ -8,7 +8,7 @@ from Bio.SeqFeature import SeqFeature, SimpleLocation
 from Bio.SeqIO.InsdcIO import GenBankWriter
 
 from hmmgene._version import __version__
-from hmmgene.features import Annotation
+from hmmgene.features import Annotation, AnyTranscript, Region
 from hmmgene.io.writers.seqfeatures import to_seqrecords
 
 _STANDARD_QUALIFIERS = {"locus_tag", "codon_start", "transl_table", "translation"}
@@ -20,7 +20,10 @@ def format_genbank(annotation: Annotation) -> str:
     writer = GenBankWriter(text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BiopythonWarning)  # long names widen the LOCUS line
-        for record in to_seqrecords(annotation):
+        shown: list[Region | AnyTranscript] = []
+        for feature in annotation.features:
+            shown += [feature] if isinstance(feature, Region) else feature.transcripts
+        for record in to_seqrecords(annotation.contigs, shown):
             # A tag that is wrapped would be read back with a space in it.
             longest_tag = max((len(f.id) + f.id.count('"') for f in record.features), default=0)
             writer.MAX_WIDTH = max(GenBankWriter.MAX_WIDTH, _AROUND_A_TAG + longest_tag)

@@ -1,28 +1,32 @@
 """Proteins and coding sequences as FASTA, with headers that readers of Prodigal's can parse."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from hmmgene.features import Annotation, Gene, Transcript
-from hmmgene.io.writers.gff3 import escape_value
-from hmmgene.io.writers.layout import is_called, partial_flags
+from hmmgene.features import Annotation, BrokenGene, Gene, Transcript, of_kind
+from hmmgene.io.writers.gff3 import escape_id
+from hmmgene.io.writers.layout import partial_flags
 
 
 def format_proteins(annotation: Annotation) -> str:
-    return "".join([f"{_header(gene)}\n{gene.protein}\n" for gene in _genes(annotation)])
+    return "".join([f"{_header(t.name, t)}\n{t.protein}\n" for t in _coding(annotation)])
 
 
 def format_nucleotides(annotation: Annotation) -> str:
-    return "".join([f"{_header(gene)}\n{gene.nucleotides}\n" for gene in _genes(annotation)])
+    return "".join([f"{_header(t.name, t)}\n{t.nucleotides}\n" for t in _coding(annotation)])
 
 
-def _genes(annotation: Annotation) -> Iterator[Any]:
-    return filter(is_called, annotation.features)
+def format_joined_proteins(annotation: Annotation) -> str:
+    """The whole protein of each broken gene."""
+    broken = of_kind(BrokenGene, annotation.features)
+    return "".join([f"{_header(gene.id, gene)}\n{gene.protein}\n" for gene in broken])
 
 
-def _header(gene: Gene | Transcript) -> str:
-    name = gene.id if isinstance(gene, Gene) else f"{gene.id}.t1"
+def _coding(annotation: Annotation) -> Iterator[Gene | Transcript]:
+    return (each for feature in annotation.features for each in feature.coding_transcripts)
+
+
+def _header(name: str, gene: Gene | Transcript | BrokenGene) -> str:
     return (
-        f">{name} # {gene.start + 1} # {gene.end} # {gene.strand} # ID={escape_value(name)};"
+        f">{name} # {gene.start + 1} # {gene.end} # {gene.strand} # ID={escape_id(name)};"
         f"partial={partial_flags(gene)};probability={gene.probability:.4f}"
     )

@@ -1,85 +1,87 @@
 """Features as GFF3 1.26."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from operator import attrgetter
 
-from hmmgene.features import Annotation, Gene, Region, Transcript
-from hmmgene.io.writers.layout import STRANDS, by_contig, escaper, partial_flags
+from hmmgene.features import Annotation, AnyTranscript, Feature, whole_exons
+from hmmgene.io.writers.gff3_attributes import gene_attributes, own_attributes
+from hmmgene.io.writers.layout import STRANDS, by_contig, escaper, partial_flags, score_column
 
 HEADER = "##gff-version 3\n"
 
 escape_contig = escaper(re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]"))
-escape_value = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
+escape_id = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
+
+Escape = Callable[[str], str]
 
 
 def format_gff3(annotation: Annotation) -> str:
     rows: list[str] = []
     for name, length, circular, features in by_contig(annotation):
         contig = escape_contig(name)
+        # An ID is the contig's name and a plain ending, so most need no escaping.
+        escape: Escape = str if contig == name else escape_id
         rows.append(f"##sequence-region {contig} 1 {length}\n")
-        if circular and features and isinstance(features[0], Gene):
+        if circular and any(feature.strand or feature.end > length for feature in features):
             rows.append(
                 f"{contig}\thmmgene\tregion\t1\t{length}\t.\t.\t.\t"
-                f"ID={escape_value(name)}:1..{length};Is_circular=true\n"
+                f"ID={escape(name)}:1..{length};Is_circular=true\n"
             )
+        opening = f"{contig}\thmmgene\t"
         for feature in features:
-            if isinstance(feature, Gene):
-                rows.append(_gene_row(contig, feature))
-            elif isinstance(feature, Transcript):
-                rows += _transcript_rows(contig, feature)
+            if feature.transcripts:
+                rows += _gene_rows(opening, feature, escape)
             else:
-                rows.append(_region_row(contig, feature))
+                rows.append(_lone_row(opening, feature, escape))
     return "".join(rows)
 
 
-def _gene_row(contig: str, gene: Gene) -> str:
-    """A candidate below the threshold is an ORF, so that no reader counts it as a gene."""
-    kind, phase = ("CDS", "0") if gene.called else ("ORF", ".")
-    extra = ""
-    if gene.rbs_motif:
-        extra += f";rbs_motif={gene.rbs_motif}"
-    if gene.rbs_spacer is not None:
-        extra += f";rbs_spacer={gene.rbs_spacer}"
-    if gene.alternative_starts:
-        extra += ";alternative_starts=" + ",".join(
-            f"{start.position + (gene.strand > 0)}:{start.codon}:{start.probability:.4f}"
-            for start in gene.alternative_starts
+def _lone_row(opening: str, feature: Feature, escape: Escape) -> str:
+    """A region, or a candidate below the threshold."""
+    partial = f";partial={partial_flags(feature)}" if feature.strand else ""
+    return (
+        f"{opening}{feature.type}\t{feature.start + 1}\t{feature.end}\t"
+        f"{feature.probability:.4f}\t{STRANDS[feature.strand]}\t.\t"
+        f"ID={escape(feature.id)}{partial}{own_attributes(feature)}\n"
+    )
+
+
+def _gene_rows(opening: str, gene: Feature, escape: Escape) -> list[str]:
+    """The gene, then each transcript with its parts."""
+    transcripts, strand = gene.transcripts, STRANDS[gene.strand]
+    gene_id = escape(gene.id)
+    rows, parent = [], ""
+    if transcripts[0] is not gene:
+        parent = f";Parent={gene_id}"
+        rows.append(
+            f"{opening}gene\t{gene.start + 1}\t{gene.end}\t{gene.probability:.4f}\t{strand}\t.\t"
+            f"ID={gene_id};partial={partial_flags(gene)}{gene_attributes(gene)}\n"
         )
-    return (
-        f"{contig}\thmmgene\t{kind}\t{gene.start + 1}\t{gene.end}\t{gene.probability:.4f}\t"
-        f"{STRANDS[gene.strand]}\t{phase}\tID={escape_value(gene.id)};"
-        f"partial={partial_flags(gene)};start_type={gene.start_codon or 'Edge'};"
-        f"start_probability={gene.start_probability:.4f};transl_table={gene.genetic_code};"
-        f"coding_score={gene.coding_score:.2f};start_score={gene.start_score:.2f}{extra}\n"
-    )
+    for transcript in transcripts:
+        name, kind = escape(transcript.name), transcript.type
+        start, end = transcript.span
+        phase = "0" if kind == "CDS" else "."
+        rows.append(
+            f"{opening}{kind}\t{start + 1}\t{end}\t{transcript.probability:.4f}\t{strand}\t"
+            f"{phase}\tID={name}{parent};partial={partial_flags(transcript)}"
+            f"{own_attributes(transcript)}\n"
+        )
+        if transcript.is_spliced:
+            rows += _part_rows(opening, transcript, name)
+    if transcripts[0].is_spliced:
+        rows.append("###\n")
+    return rows
 
 
-def _transcript_rows(contig: str, transcript: Transcript) -> Iterator[str]:
-    gene, strand = escape_value(transcript.id), STRANDS[transcript.strand]
-    source = f"{contig}\thmmgene"
-    span = f"{transcript.start + 1}\t{transcript.end}\t{transcript.probability:.4f}\t{strand}\t."
-    partial = f"partial={partial_flags(transcript)}"
-    yield f"{source}\tgene\t{span}\tID={gene};{partial}\n"
-    yield f"{source}\tmRNA\t{span}\tID={gene}.t1;Parent={gene};{partial}\n"
-    coding = f"ID={gene}.t1.cds;Parent={gene}.t1;transl_table={transcript.genetic_code}"
-    for exon in transcript.exons:
-        span = f"{exon.start + 1}\t{exon.end}\t{exon.probability:.4f}\t{strand}"
-        yield f"{source}\texon\t{span}\t.\tParent={gene}.t1\n"
-        yield f"{source}\tCDS\t{span}\t{exon.phase}\t{coding}\n"
-    yield "###\n"
-
-
-def _region_row(contig: str, region: Region) -> str:
-    name = f";Name={escape_value(region.name)}" if region.name else ""
-    extra = "".join(
-        f";{key}={_value(value)}" for key, value in region.attributes.items() if value != ""
-    )
-    return (
-        f"{contig}\thmmgene\t{region.type}\t{region.start + 1}\t{region.end}\t"
-        f"{region.probability:.4f}\t.\t.\tID={escape_value(region.id)}{name}{extra}\n"
-    )
-
-
-def _value(value: Any) -> str:
-    return escape_value(value) if isinstance(value, str) else str(round(value, 4))
+def _part_rows(opening: str, transcript: AnyTranscript, name: str) -> list[str]:
+    """Each exon, followed by the CDS and UTRs that it holds."""
+    parent, strand = f"Parent={name}", STRANDS[transcript.strand]
+    coding = f"ID={name}.cds;{parent};transl_table={transcript.genetic_code}"
+    contents = [part for part in transcript.parts if part.type != "exon"]
+    parts = sorted([*whole_exons(transcript), *contents], key=attrgetter("start"))
+    return [
+        f"{opening}{kind}\t{start + 1}\t{end}\t{score_column(probability)}\t{strand}\t"
+        + (f".\t{parent}\n" if phase is None else f"{phase}\t{coding}\n")
+        for kind, start, end, phase, probability in parts
+    ]

@@ -3,30 +3,45 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
 
-from hmmgene.features import Annotation, Feature, Gene, Transcript
+from hmmgene.features import Annotation, AnyTranscript, Feature, Part
 
-STRANDS = {1: "+", -1: "-"}
+STRANDS = {1: "+", -1: "-", 0: "."}
 
 
 def by_contig(annotation: Annotation) -> Iterator[tuple[str, int, bool, Sequence[Feature]]]:
     """Every contig's name, length, circularity and features."""
     groups = {name: list(rows) for name, rows in groupby(annotation.features, attrgetter("contig"))}
     contigs = annotation.contigs
-    found = (groups.get(name, ()) for name in contigs.names)
+    found = map(groups.get, contigs.names, repeat(()))
     lengths, circular = contigs.lengths.tolist(), contigs.circular.tolist()
     return zip(contigs.names, lengths, circular, found, strict=True)
 
 
-def is_called(feature: Feature) -> bool:
-    return not isinstance(feature, Gene) or feature.called
-
-
-def partial_flags(gene: Gene | Transcript) -> str:
+def partial_flags(gene: Feature | AnyTranscript) -> str:
     """Prodigal's notation: a digit for the left end and one for the right, 1 if it is open."""
     return ("00", "01", "10", "11")[2 * gene.partial_left + gene.partial_right]
+
+
+def score_column(probability: float | None) -> str:
+    """Column 6 of GFF3 and GTF."""
+    return "." if probability is None else f"{probability:.4f}"
+
+
+def coding_parts(transcript: AnyTranscript) -> list[Part]:
+    """From the 5' end to the 3' end. An RNA gene has none."""
+    return [part for part in transcript.parts if part.type == "CDS"][:: transcript.strand]
+
+
+def within_contig(start: int, end: int, length: int) -> list[tuple[int, int]]:
+    """A span as it is or, if it crosses the origin, as the part before and the part after."""
+    if end <= length:
+        return [(start, end)]
+    if start >= length:
+        return [(start - length, end - length)]
+    return [(start, length), (0, end - length)]
 
 
 def escaper(reserved: re.Pattern[str]) -> Callable[[str], str]:

@@ -1,5 +1,7 @@
 """Features and annotated contigs as Biopython objects."""
 
+from collections.abc import Iterable
+from functools import singledispatch
 from typing import Any
 
 from Bio.Seq import Seq
@@ -12,59 +14,95 @@ from Bio.SeqFeature import (
 )
 from Bio.SeqRecord import SeqRecord
 
-from hmmgene.features import Annotation, Feature, Gene, Region, Transcript
-from hmmgene.io.writers.layout import by_contig, is_called
-from hmmgene.sequence.dna import decode
+from hmmgene.features import AnyTranscript, Feature, Gene, Region, RnaGene, Transcript
+from hmmgene.io.writers.layout import coding_parts, within_contig
+from hmmgene.sequence.dna import Contigs, decode
 
 
-def to_seqrecords(annotation: Annotation) -> list[SeqRecord]:
-    """One record for each contig, with its called features."""
-    contigs = annotation.contigs
+def to_seqrecords(contigs: Contigs, features: Iterable[Feature | AnyTranscript]) -> list[SeqRecord]:
+    """One record for each contig, with those of the features that lie on it."""
+    lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
+    found: dict[str, list[SeqFeature]] = {name: [] for name in contigs.names}
+    for feature in features:
+        found[feature.contig].append(to_seqfeature(feature, lengths[feature.contig]))
+    circular = contigs.circular.tolist()
     return [
         SeqRecord(
             Seq(decode(contigs[index])),
             id=name,
             name=name,
             description=contigs.descriptions[index],
-            features=[to_seqfeature(feature, length) for feature in features if is_called(feature)],
-            annotations={"molecule_type": "DNA", "topology": "circular" if circular else "linear"},
+            features=found[name],
+            annotations={
+                "molecule_type": "DNA",
+                "topology": "circular" if circular[index] else "linear",
+            },
         )
-        for index, (name, length, circular, features) in enumerate(by_contig(annotation))
+        for index, name in enumerate(contigs.names)
     ]
 
 
-def to_seqfeature(feature: Feature, contig_length: int | None = None) -> SeqFeature:
-    """The contig's length is needed only to split a gene that crosses the origin."""
-    values: dict[str, Any] = {"probability": f"{feature.probability:.4f}"}
-    if isinstance(feature, Region):
-        kind, location = feature.type, SimpleLocation(feature.start, feature.end)
-        values |= ({"name": feature.name} if feature.name else {}) | feature.attributes
-    else:
-        kind, location = "CDS" if is_called(feature) else "ORF", _location(feature, contig_length)
-        values = {"locus_tag": feature.id} | values | _coding_values(feature)
+def to_seqfeature(feature: Feature | AnyTranscript, contig_length: int) -> SeqFeature:
+    """A protein-coding transcript becomes its CDS, and a gene that has several its whole span."""
+    kind, spans, values = _contents(feature)
+    values = {"probability": f"{feature.probability:.4f}"} | values
+    if feature.strand:
+        values = {"locus_tag": feature.id} | values
     qualifiers = {key: [str(value)] for key, value in values.items()}
+    location = _location(feature, spans, contig_length)
     return SeqFeature(location, type=kind, id=feature.id, qualifiers=qualifiers)
 
 
-def _coding_values(gene: Gene | Transcript) -> dict[str, Any]:
-    if isinstance(gene, Gene):
-        values = {"start_probability": f"{gene.start_probability:.4f}", "codon_start": 1}
-    else:
-        values = {"codon_start": gene.exons[0 if gene.strand > 0 else -1].phase + 1}
-    protein = gene.protein.removesuffix("*")
-    return values | {"transl_table": gene.genetic_code, "translation": protein}
+Contents = tuple[str, list[tuple[int, int]], dict[str, Any]]  # type, spans and qualifiers
 
 
-def _location(gene: Gene | Transcript, contig_length: int | None) -> Any:
-    if isinstance(gene, Transcript):
-        spans = [[exon.start, exon.end] for exon in gene.exons]
-    elif contig_length is not None and gene.end > contig_length:
-        spans = [[gene.start, contig_length], [0, gene.end - contig_length]]
-    else:
-        spans = [[gene.start, gene.end]]
-    if gene.partial_left:
-        spans[0][0] = BeforePosition(spans[0][0])
-    if gene.partial_right:
-        spans[-1][1] = AfterPosition(spans[-1][1])
-    parts = [SimpleLocation(start, end, gene.strand) for start, end in spans[:: gene.strand]]
+@singledispatch
+def _contents(feature: Feature | AnyTranscript) -> Contents:
+    return feature.type, [(feature.start, feature.end)], {}
+
+
+@_contents.register
+def _(gene: Gene) -> Contents:
+    values: dict[str, Any] = {"start_probability": f"{gene.start_probability:.4f}"}
+    if gene.interrupted:
+        values["interrupted"] = gene.interrupted
+    return gene.type, [gene.span], values | _translation(gene)
+
+
+@_contents.register
+def _(transcript: Transcript) -> Contents:
+    spans = [(exon.start, exon.end) for exon in transcript.exons]
+    return "CDS", spans, transcript.attributes | _translation(transcript)
+
+
+@_contents.register
+def _(rna: RnaGene) -> Contents:
+    spans = [(part.start, part.end) for part in rna.parts]
+    return rna.type, spans, {"product": rna.product} | rna.attributes
+
+
+@_contents.register
+def _(region: Region) -> Contents:
+    name = {"name": region.name} if region.name else {}
+    return region.type, [region.span], {**name, **region.attributes}
+
+
+def _translation(gene: Gene | Transcript) -> dict[str, Any]:
+    return {
+        "codon_start": (coding_parts(gene)[0].phase or 0) + 1,
+        "transl_table": gene.genetic_code,
+        "translation": gene.protein.removesuffix("*"),
+    }
+
+
+def _location(
+    feature: Feature | AnyTranscript, spans: Iterable[tuple[int, int]], contig_length: int
+) -> Any:
+    pieces = [list(piece) for span in spans for piece in within_contig(*span, contig_length)]
+    if feature.partial_left:
+        pieces[0][0] = BeforePosition(pieces[0][0])
+    if feature.partial_right:
+        pieces[-1][1] = AfterPosition(pieces[-1][1])
+    in_order = pieces[:: feature.strand or 1]
+    parts = [SimpleLocation(start, end, feature.strand or None) for start, end in in_order]
     return CompoundLocation(parts) if len(parts) > 1 else parts[0]
