@@ -66,7 +66,7 @@ class GeneOptions:
         "train eukaryote",
     )
     locus_tag: str | None = option(
-        None, "prefix of locus tags, which then name the genes in every file", *GENES
+        None, "prefix of locus tags, or auto; they then name the genes in every file", *GENES
     )
     organism: str | None = option(None, "the organism's name, for GenBank, EMBL and NCBI", *GENES)
 
@@ -100,6 +100,12 @@ class SegmentOptions:
     )
     order: int | None = option(
         None, "earlier bases that a base depends on (default: 2)", "train segment"
+    )
+    bin_size: int | None = option(
+        None,
+        "for a track: average it over bins of this many bases, or 0 to take each row as it is "
+        "(default: choose)",
+        "train segment",
     )
     iterations: int = option(100, "most rounds of Baum-Welch", "train segment")
     restarts: int = option(0, "further random starting points", "train segment")

@@ -10,11 +10,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from hmmgene._version import __version__
 from hmmgene.cli.console import logging_to_stderr
-from hmmgene.errors import HmmgeneError, UsageError
+from hmmgene.errors import HmmgeneError, UsageError, unknown
 from hmmgene.io.pipes import keeping_pipes
 
 # Each subcommand's module in `commands`, and its help. None hides it from the list.
@@ -62,7 +62,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     if not argv:
         parser.exit(2, parser.format_help())
     if argv[0] not in COMMANDS and not argv[0].startswith("-"):
-        parser.error(_unknown("command", argv[0], listed.choices))
+        parser.error(unknown("command", argv[0], listed.choices))
     return _parse_command(*argv) if argv[0] in COMMANDS else parser.parse_args(argv[:1])
 
 
@@ -79,14 +79,8 @@ def _parse_command(name: str, *argv: str) -> argparse.Namespace:
     arguments, strangers = parse(argv)
     if strangers:
         flags = [flag for flag in parser._option_string_actions if flag.startswith("--")]
-        parser.error(_unknown("argument", strangers[0], flags))
+        parser.error(unknown("argument", strangers[0], flags))
     return arguments
-
-
-def _unknown(what: str, given: str, known: Any) -> str:
-    from hmmgene.errors import unknown
-
-    return unknown(what, given, known)
 
 
 def run_command(command: Callable[[], int | None], quiet: bool = False) -> int:
@@ -118,8 +112,6 @@ def tune_process() -> None:
     # The kernels have threads of their own, and BLAS's would only cost start-up time.
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    for name in ("scipy", "yaml"):  # Numba would import these, if installed, and then not need them
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     gc.set_threshold(500_000)  # imports and features make many objects and almost no cycles
     warnings.filterwarnings("ignore", module=r"Bio\.")  # about parts of a record that go unused
     atexit.register(gc.freeze)  # spares the interpreter a last walk over Numba's objects

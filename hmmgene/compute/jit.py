@@ -71,6 +71,8 @@ def _dispatcher(function: Any, **options: Any) -> Any:
 
 class _Kernel(CPUDispatcher):
     def __init__(self, function: FunctionType, targetoptions: dict[str, Any]) -> None:
+        # As text now, because Numba rewrites the options when it compiles.
+        self._options = repr([(key, _ordered(value)) for key, value in targetoptions.items()])
         super().__init__(function, targetoptions=targetoptions)
         self._cache = _Cache(self)
 
@@ -80,7 +82,7 @@ class _Kernel(CPUDispatcher):
         function: Any = self.py_func
         parts: list[Any] = [function.__module__, function.__qualname__, function.__defaults__]
         parts += [
-            sorted((key, bool(value)) for key, value in self.targetoptions.items()),
+            self._options,
             *_describe_code(function.__code__, function),
         ]
         parts += [_describe(cell.cell_contents) for cell in function.__closure__ or ()]
@@ -92,10 +94,18 @@ class _Kernel(CPUDispatcher):
             return super().compile(sig)
 
 
+def _ordered(value: Any) -> Any:
+    """A set's order changes from process to process."""
+    return sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+
+
 def _describe_code(code: CodeType, function: FunctionType) -> Iterator[Any]:
     yield code.co_code, code.co_names
     for constant in code.co_consts:
-        yield from _describe_code(constant, function) if inspect.iscode(constant) else [constant]
+        if inspect.iscode(constant):
+            yield from _describe_code(constant, function)
+        else:
+            yield _ordered(constant)
     for name in code.co_names:
         value = function.__globals__.get(name)
         if not isinstance(value, ModuleType):
@@ -126,8 +136,10 @@ class _Cache(caching.NullCache):
     def _path(self, sig: Any) -> Path:
         machine = cpu_target.target_context.codegen().magic_tuple()
         versions = sys.version, numba.__version__, np.__version__
+        checks = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
         types = [(str(argument), getattr(argument, "fields", None)) for argument in sig]
-        key = hashlib.sha256(repr((self._owner.fingerprint, types, machine, versions)).encode())
+        parts = self._owner.fingerprint, types, machine, versions, checks
+        key = hashlib.sha256(repr(parts).encode())
         return cache_folder() / f"{self._owner.py_func.__name__}-{key.hexdigest()[:24]}"
 
     @contextlib.contextmanager

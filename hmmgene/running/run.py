@@ -15,14 +15,15 @@ import numpy as np
 
 from hmmgene.compute.threads import ordered_map
 from hmmgene.errors import HmmgeneError, InputError
-from hmmgene.features import Annotation, Annotator, Trained
+from hmmgene.features import Annotation, Annotator
 from hmmgene.io.atomic import atomic_open, check_replaceable, staged_folder
-from hmmgene.io.pipes import keeping_pipes
 from hmmgene.io.sequences.samples import Sequences, open_sequences
 from hmmgene.options import Options
+from hmmgene.running.finders import prepare as prepare
+from hmmgene.running.finders import train
 from hmmgene.running.outputs import choose_outputs, file_name
 from hmmgene.running.results import Rendered, describe, render, write_results
-from hmmgene.running.tasks import entry_point, is_eukaryote, task_of
+from hmmgene.running.tasks import is_eukaryote, task_of
 from hmmgene.sequence.dna import Contigs
 
 Result = TypeVar("Result")
@@ -56,7 +57,7 @@ def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dic
     task = task_of(job.options)
     names = [file_name(task, job.sample, output) for output in (*job.chosen_outputs, "json")]
     check_replaceable([job.folder / name for name in names], job.inputs)
-    sequences = open_sequences(job.source)
+    sequences = open_sample(job.source, job.options)
     with staged_folder(job.folder, job.inputs) as stage:
         annotator = prepare(sequences, job.options, threads)
         batches = read_batches(sequences, job.options)
@@ -87,18 +88,20 @@ def run_jobs(
         yield from ordered_map(partial(attempt, threads=threads // workers), group, workers)
 
 
-@keeping_pipes()
-def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:
-    """Load, choose or train the sample's model."""
-    annotator: Annotator = entry_point(options, "annotator:prepare")(sequences, options, threads)
-    return annotator
+def open_sample(source: Any, options: Options) -> Sequences:
+    """Only `segment` also reads measured tracks."""
+    return open_sequences(source)
 
 
 def read_batches(sequences: Sequences, options: Options) -> Iterator[Contigs]:
-    batches = sequences.batches(lower_case=is_eukaryote(options))
+    batches = sequences.batches(lower_case=_reads_soft_masking(options))
     if not getattr(options, "circular", False):
         return batches
     return (dataclasses.replace(b, circular=np.ones(len(b), np.bool_)) for b in batches)
+
+
+def _reads_soft_masking(options: Options) -> bool:
+    return is_eukaryote(options) or getattr(options, "definition", None) == "ucsc"
 
 
 def render_batches(
@@ -119,17 +122,15 @@ def render_batches(
     return map(work, batches) if threads == 1 else _overlapped(work, batches)
 
 
-@keeping_pipes()
 def train_model(
     sources: Sequence[Any], output: Path, annotation: Path | None, options: Options, threads: int
 ) -> dict[str, Any]:
     """Write a model file, and return the training report."""
-    samples = [open_sequences(source) for source in sources]
+    samples = [open_sample(source, options) for source in sources]
     inputs = input_files(options, [annotation, *(sample.path for sample in samples)])
     # Opened first, so that an unwritable folder is found before the training and not after it.
     with atomic_open(output, "wb", inputs) as file:
-        train = entry_point(options, "training:train")
-        trained: Trained = train(samples, annotation, options, threads)
+        trained = train(samples, annotation, options, threads)
         file.write(trained.model_bytes)
     return trained.report
 
@@ -151,7 +152,8 @@ def _overlapped(work: Callable[[Contigs], Result], batches: Iterable[Contigs]) -
     previous = 0
     try:
         for batch in batches:
-            while len(pending) > (previous + len(batch.bases) <= _OVERLAP_BASES):
+            may_overlap = previous + len(batch.bases) <= _OVERLAP_BASES
+            while len(pending) > (1 if may_overlap else 0):
                 yield pending.popleft().result()
             pending.append(pool.submit(work, batch))
             previous = len(batch.bases)

@@ -19,15 +19,14 @@ from typing import IO, Any
 
 from hmmgene.errors import InputError
 from hmmgene.io.atomic import atomic_open, staged_folder
-from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.running.results import Rendered, describe, write_results
-from hmmgene.running.run import Job, prepare, read_batches, render_batches
+from hmmgene.running.run import Job, open_sample, prepare, read_batches, render_batches
 from hmmgene.sequence.dna import Contigs
 
 
 def prepare_model(job: Job, model: Path, description: Path, threads: int) -> None:
     """Train or choose the model once, for all the parts."""
-    annotator = prepare(open_sequences(job.source), job.options, threads)
+    annotator = prepare(open_sample(job.source, job.options), job.options, threads)
     with atomic_open(model, "wb", job.inputs) as file:
         file.write(annotator.model_bytes())
     with atomic_open(description, "w", job.inputs) as file:
@@ -36,7 +35,7 @@ def prepare_model(job: Job, model: Path, description: Path, threads: int) -> Non
 
 def annotate_part(job: Job, model: Path, part: int, parts: int, output: Path, threads: int) -> None:
     """Part `part` of `parts`, counted from 0. A part may be empty."""
-    sequences = open_sequences(job.source)
+    sequences = open_sample(job.source, job.options)
     annotator = prepare(sequences, dataclasses.replace(job.options, model=str(model)), threads)
     numbers: deque[int] = deque()
 

@@ -1,6 +1,7 @@
 """Checked options from what users type: flags, cells of a sample sheet, or Python keywords."""
 
 import dataclasses
+import functools
 import os
 import re
 import typing
@@ -24,7 +25,9 @@ def parse_options(kind: type[Options], values: Mapping[str, Any], use: str = "")
     An option that would have no effect in `use` is refused. By default the use is annotating,
     in the mode that the values name.
     """
-    types = option_types(kind) if values else {}
+    if not values:
+        return kind()
+    types = option_types(kind)
     parsed = {}
     for key, value in values.items():
         name = key.strip().lower().replace("-", "_").replace(" ", "_")
@@ -40,6 +43,10 @@ def parse_options(kind: type[Options], values: Mapping[str, Any], use: str = "")
     _refuse_idle_options(options, use or _annotating_use(options))
     if isinstance(options, GeneOptions):
         _check_gene_options(options)
+    elif isinstance(options, CpgOptions) and options.definition != "model":
+        for name in _changed(options) - {"definition"}:
+            cause = f"the definition {options.definition} is a fixed rule"
+            raise UsageError(f"the option {name} does not apply, since {cause}")
     return options
 
 
@@ -93,10 +100,16 @@ def _annotating_use(options: Any) -> str:
     return "cpg" if isinstance(options, CpgOptions) else "segment"
 
 
+def _changed(options: Any) -> set[str]:
+    """The names of the options that differ from their defaults."""
+    defaults = vars(type(options)())
+    return {name for name, value in vars(options).items() if value != defaults[name]}
+
+
 def _refuse_idle_options(options: Any, use: str) -> None:
+    changed = _changed(options) - {"mode"}
     for field in dataclasses.fields(options):
-        is_given = field.name != "mode" and getattr(options, field.name) != field.default
-        if is_given and use not in field.metadata["uses"]:
+        if field.name in changed and use not in field.metadata["uses"]:
             raise UsageError(does_not_apply(field.name, use))
 
 
@@ -105,6 +118,7 @@ def does_not_apply(name: str, use: str) -> str:
     return f"the option {name} does not apply {'' if mode == use else 'to training '}in {mode} mode"
 
 
+@functools.cache
 def _without_none(kind: Any) -> Any:
     if typing.get_origin(kind) in (UnionType, typing.Union):
         return next(member for member in typing.get_args(kind) if member is not NoneType)
@@ -166,6 +180,7 @@ def _feature_kinds(value: Any) -> tuple[str, ...]:
 
 
 def _locus_tag_prefix(value: Any) -> str:
+    """The word auto stands for a prefix that is made from the sample."""
     if not re.fullmatch("[A-Za-z][A-Za-z0-9]{0,19}", prefix := str(value).removesuffix("_")):
         raise ValueError(value)
     return prefix

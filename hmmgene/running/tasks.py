@@ -1,8 +1,7 @@
 """The annotation tasks: their options and their packages."""
 
-import pkgutil
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -11,7 +10,8 @@ from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
 from hmmgene.running.settings import does_not_apply, option_types, parse_options
 
 _SUFFIXES = re.compile(
-    r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|gb|gbk|gbff|genbank|embl|2bit))?"
+    r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|gb|gbk|gbff|genbank|embl|2bit"
+    r"|bedgraph|bg|bdg|bw|bigwig|bedmethyl|bed|(bismark\.)?cov|tsv))?"
     r"(\.txt)?(\.(gz|bgz|bz2|xz|zst|zstd))?$",
     re.IGNORECASE,
 )
@@ -40,14 +40,6 @@ def task_of(options: Options) -> Task:
 
 def is_eukaryote(options: Options) -> bool:
     return isinstance(options, GeneOptions) and options.mode == "eukaryote"
-
-
-def entry_point(options: Options, name: str) -> Callable[..., Any]:
-    """A function of the package that serves these options, such as "annotator:prepare"."""
-    package = task_of(options).name
-    if package == "genes":
-        package = "eukaryote" if is_eukaryote(options) else "prokaryote"
-    return pkgutil.resolve_name(f"hmmgene.annotators.{package}.{name}")
 
 
 def sample_name(path: str | PurePath) -> str:

@@ -73,6 +73,11 @@ class Contigs:
         )
 
     @property
+    def has_bases(self) -> bool:
+        """False for the contigs of a measured track."""
+        return True
+
+    @property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from hmmgene.compute import jit
+
 CALLEE = """
 from hmmgene.compute.jit import inline
 
@@ -75,3 +77,17 @@ def test_an_unusable_home_falls_back_to_the_temporary_folder(start, tmp_path):
     settings = {"HMMGENE_CACHE": "", "HOME": blocked, "XDG_CACHE_HOME": "", "TMPDIR": tmp_path}
     assert [outcome(start(**settings)) for _ in range(2)] == [(3, True), (3, False)]
     assert not list(tmp_path.rglob("__pycache__"))
+
+
+def test_changed_fast_math_flags_change_the_fingerprint(monkeypatch):
+    def total(values):
+        return values.sum()
+
+    before = jit.reducing_kernel(total).fingerprint
+    monkeypatch.setattr(jit, "_FAST_MATH", {"contract"})
+    assert jit.reducing_kernel(total).fingerprint != before
+
+
+def test_code_without_bounds_checks_is_not_reused_for_a_run_with_them(start):
+    outcome(start(NUMBA_BOUNDSCHECK=0))
+    assert outcome(start(NUMBA_BOUNDSCHECK=1)) == (3, True)

@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     outputs = choose_outputs(options, arguments.outputs)
     threads = parse_threads(arguments.threads)
     samples = _name_samples(arguments.inputs, arguments.sample)
+    if len(samples) > 1 and getattr(options, "locus_tag", None) not in (None, "auto"):
+        raise UsageError("samples cannot share a locus tag prefix; use --locus-tag auto")
 
     from hmmgene.running.run import Job, run_jobs
 

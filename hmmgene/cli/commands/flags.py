@@ -29,12 +29,14 @@ class Once(argparse.Action):
 
 
 def add_inputs(parser: argparse.ArgumentParser, output: str, meaning: str) -> None:
+    takes_tracks = parser.get_default("command") in ("segment", "train")
+    tracks = "; for segments also bedGraph, Bismark, bedMethyl or bigWig" if takes_tracks else ""
     parser.add_argument(
         "inputs",
         nargs="+",
         type=Path,
         metavar="FASTA",
-        help="FASTA, GenBank, EMBL or 2bit, compressed or not; - for standard input",
+        help="FASTA, GenBank, EMBL or 2bit, compressed or not; - for standard input" + tracks,
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar=output, help=meaning)
     parser.add_argument(

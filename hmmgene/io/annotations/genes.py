@@ -128,6 +128,7 @@ class _Collector:
         self.parents: dict[tuple[str, str], _Parent] = {}
         # Runs on parts of one contig, joined end to end, use the same ids for other genes.
         self.renamed: dict[tuple[str, str], str] = {}
+        self.parents_of_calls: set[tuple[str, str | None]] = set()
         self.last_cds_line = 0
 
     def add(self, row: GffRow) -> None:
@@ -177,6 +178,10 @@ class _Collector:
 
     def _keys(self, row: GffRow) -> list[_Key]:
         contig, text = row.contig, row.attributes
+        # In our own prokaryote files, each CDS row is a call, even one of a broken gene's pieces.
+        if row.source == "hmmgene" and "start_type=" in text and "ID=" in text:
+            self.parents_of_calls.add((contig, raw_attribute(text, "Parent")))
+            return [_Key(contig, row.strand, None, raw_attribute(text, "ID") or "", False)]
         if parents := (raw_attribute(text, "Parent") or "").strip(","):
             names = [self._current(contig, name) for name in parents.split(",") if name]
             return [_Key(contig, row.strand, None, name, True) for name in names]
@@ -264,6 +269,7 @@ class _Collector:
         coding |= {(c, p.parent) for (c, name), p in self.parents.items() if (c, name) in coding}
         coding = {(contig, name) for contig, name in coding if name}
         kinds = {(c, p.parent): p.locus.kind for (c, _), p in self.parents.items() if p.parent}
+        coding |= self.parents_of_calls
         return [
             p.locus._replace(kind=kinds.get((contig, name), "gene"))
             if p.locus.kind == "gene"

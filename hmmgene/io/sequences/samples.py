@@ -55,6 +55,7 @@ class Sequences:
     ) -> None:
         self.name = name  # for messages
         self.path = path  # None unless the sample is a file
+        self.readable_path = path  # for a pipe, its temporary copy
         self.whole = self  # for a selection of contigs, the sample that they were taken from
         self._records = records
         self._unique_names = unique_names
@@ -160,7 +161,9 @@ def _open_path(path: Path, lenient: bool) -> Sequences:
         def copied_records(lower_case: bool) -> Iterator[Record]:
             return _read_file(copy.path, name, lower_case, lenient)
 
-        return Sequences(name, copied_records, None, unique_names=not lenient)
+        sequences = Sequences(name, copied_records, None, unique_names=not lenient)
+        sequences.readable_path = copy.path
+        return sequences
     first_stamp = stamp(path)
 
     def records(lower_case: bool) -> Iterator[Record]:
