@@ -13,7 +13,6 @@ from typing import Any
 
 from hmmgene.annotators.prokaryote import codes
 from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules
-from hmmgene.annotators.prokaryote.layout import Layout, lay_out
 from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.rescoring.networks import Networks
@@ -21,6 +20,7 @@ from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
 from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
 from hmmgene.annotators.prokaryote.sampling import GENOME_WINDOW, sample_windows
 from hmmgene.annotators.prokaryote.scoring.parsing import Parse
+from hmmgene.sequence.layout import Layout, lay_out
 from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
 from training.prokaryote_genomes import Genome, read_annotated_phages, read_genomes
 from training.prokaryote_networks import (

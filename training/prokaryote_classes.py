@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.layout import lay_out
 from hmmgene.annotators.prokaryote.scoring import content, starts, structure
 from hmmgene.annotators.prokaryote.scoring.content import Floats, normalised
 from hmmgene.annotators.prokaryote.scoring.statistics import (
@@ -16,6 +15,7 @@ from hmmgene.annotators.prokaryote.scoring.statistics import (
     Statistics,
 )
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import lay_out
 from training.prokaryote_genomes import Genome
 
 _BANDWIDTH = 0.04  # in GC content

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.compute.arrays import Indices
 from hmmgene.io.annotations.genes import read_annotation
 from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.layout import Layout
 
 _ARCHAEA = ("Aeropyrum", "Halobacterium", "Methanosarcina", "Thermococcus")  # if no column says
 _SMALLEST = 150_000  # bases that a genome needs to train itself well

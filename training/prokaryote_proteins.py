@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.rescoring.proteins import (
     LETTERS,
     LONGEST_READ,
@@ -21,6 +20,7 @@ from hmmgene.compute.arrays import Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.networks import BLOCK, Adam, Perceptron
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import Layout
 from training.prokaryote_genomes import Genome
 
 BATCH, STEPS, TAPS = 1024, 1500, 3

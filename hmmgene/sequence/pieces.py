@@ -12,6 +12,7 @@ from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs, reverse_complement
 
 SHORTEST_GAP = 10  # unknown bases in a row; fewer only turn residues into X
 _SHORTEST_PIECE = 10  # bases; fewer can hold no feature
+_STRIDE = 64  # bases that are checked for unknowns at once, in vector lanes
 _BARRIER = UNKNOWN + 1  # ends a piece, however short the run
 
 Mask = Mapping[str, NDArray[np.int64]]
@@ -36,19 +37,18 @@ def split(
     shortest_gap: int = SHORTEST_GAP,
 ) -> Pieces:
     """Circles are opened at a point that their sequence alone decides, and given flanks."""
-    is_circle, lengths = contigs.circular | circular, contigs.lengths
-    flanks = np.where(is_circle, np.minimum(lengths, flank), 0)
-    bounds = np.cumsum(np.append(1, lengths + 2 * flanks + 1))
-    source = _masked(contigs, mask) if mask else contigs.bases
-    turns = np.zeros(len(contigs), np.int64)
-    for circle in np.flatnonzero(is_circle).tolist():
-        turns[circle] = _opening_point(source[slice(*contigs.offsets[circle : circle + 2])])
-    unrolled = np.empty(bounds[-1], np.uint8)
-    _unroll(source, contigs.offsets, flanks, bounds, turns, unrolled)
-    edges = np.empty((2, len(unrolled) // _SHORTEST_PIECE + 1), np.int64)
-    starts, ends = edges[:, : _find_pieces(unrolled, shortest_gap, edges)]
-    contig = np.searchsorted(bounds, starts, side="right") - 1
-    return Pieces(unrolled, starts, ends, contig, turns, bounds[:-1] + flanks)
+    bases, offsets = _masked(contigs, mask) if mask else contigs.bases, contigs.offsets
+    turns, origins = np.zeros(len(contigs), np.int64), offsets[:-1]
+    if circular or np.count_nonzero(contigs.circular):
+        is_circle, lengths = contigs.circular | circular, contigs.lengths
+        for circle in np.flatnonzero(is_circle).tolist():
+            turns[circle] = _opening_point(bases[offsets[circle] : offsets[circle + 1]])
+        flanks = np.where(is_circle, np.minimum(lengths, flank), 0)
+        bounds = np.cumsum(np.append(0, lengths + 2 * flanks))
+        unrolled = np.empty(bounds[-1], np.uint8)
+        _unroll(bases, offsets, flanks, bounds, turns, unrolled)
+        bases, offsets, origins = unrolled, bounds, bounds[:-1] + flanks
+    return Pieces(bases, *_find_pieces(bases, offsets, shortest_gap), turns, origins)
 
 
 def _masked(contigs: Contigs, mask: Mask) -> Bases:
@@ -95,16 +95,14 @@ def _least_rotation(bases: Bases) -> int:
 def _unroll(
     bases: Bases, offsets: Indices, flanks: Indices, bounds: Indices, turns: Indices, out: Bases
 ) -> None:
-    out[0] = _BARRIER
     for contig in range(len(flanks)):
         first, length = offsets[contig], offsets[contig + 1] - offsets[contig]
         source = (turns[contig] - flanks[contig]) % max(length, 1)
-        position, end = bounds[contig], bounds[contig + 1] - 1
+        position, end = bounds[contig], bounds[contig + 1]
         while position < end:
             step = min(length - source, end - position)
             copy_bases(bases[first + source :], out[position:], step)
             position, source = position + step, 0
-        out[end] = _BARRIER
 
 
 @inline
@@ -113,21 +111,45 @@ def copy_bases(source: Bases, target: Bases, count: int) -> None:
         target[index] = source[index]
 
 
+@inline
+def _next_unknown(bases: Bases, position: int, end: int) -> int:
+    """The first unknown or masked base from `position` on, or else `end`."""
+    while position + _STRIDE <= end:
+        bits = 0
+        for offset in range(_STRIDE):
+            bits |= bases[np.uint64(position + offset)]
+        if bits >= UNKNOWN:
+            break
+        position += _STRIDE
+    while position < end and bases[position] < UNKNOWN:
+        position += 1
+    return position
+
+
 @kernel
-def _find_pieces(bases: Bases, shortest_gap: int, edges: Indices) -> int:
-    """Stretches between gaps and barriers. Those too short for any gene are dropped."""
-    count, start, position = 0, 0, 0
-    while position < len(bases):
-        if bases[np.uint64(position)] < UNKNOWN:
-            position += 1
-            continue
-        end, blocked = position, False
-        while position < len(bases) and bases[position] >= UNKNOWN:
-            blocked |= bases[position] == _BARRIER
-            position += 1
-        if blocked or position - end >= shortest_gap:
-            if end - start >= _SHORTEST_PIECE:
-                edges[0, count], edges[1, count] = start, end
-                count += 1
-            start = position
-    return count
+def _find_pieces(
+    bases: Bases, offsets: Indices, shortest_gap: int
+) -> tuple[Indices, Indices, Indices]:
+    """The start, end and contig of each piece. Unknown bases at a contig's ends are left out."""
+    most = len(bases) // _SHORTEST_PIECE + 1
+    starts, ends, owners = (
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+    )
+    count = 0
+    for contig in range(len(offsets) - 1):
+        start = position = offsets[contig]
+        last = offsets[contig + 1]
+        while position < last:
+            end = position = _next_unknown(bases, position, last)
+            blocked = end == offsets[contig]
+            while position < last and bases[position] >= UNKNOWN:
+                blocked |= bases[position] == _BARRIER
+                position += 1
+            if blocked or position == last or position - end >= shortest_gap:
+                if end - start >= _SHORTEST_PIECE:
+                    starts[count], ends[count], owners[count] = start, end, contig
+                    count += 1
+                start = position
+    return starts[:count].copy(), ends[:count].copy(), owners[:count].copy()

@@ -52,24 +52,31 @@ class Strands(NamedTuple):
 
 def both_strands(source: Bases, starts: Indices, ends: Indices, padding: int) -> Strands:
     """Lay out the pieces `source[starts[i] : ends[i]]`. No window may be wider than `padding`."""
-    places = np.empty(len(starts) + 1, np.int64)
-    places[0] = padding
-    places[1:] = padding + np.cumsum(ends - starts + padding)
-    bases, codons = np.empty((2, 2 * places[-1]), np.uint8)
-    strands = Strands(bases, codons, places[:-1], places[1:] - padding)
-    _fill(source, np.ascontiguousarray(starts), strands)
+    # NumPy asks for huge pages, which a kernel's own arrays would not get.
+    half = int((ends - starts).sum()) + padding * (len(starts) + 1)
+    strands = Strands(
+        np.empty(2 * half, np.uint8), np.empty(2 * half, np.uint8), starts.copy(), ends.copy()
+    )
+    _fill(source, padding, strands)
     return strands
 
 
 @kernel
-def _fill(source: Bases, source_starts: Indices, strands: Strands) -> None:
+def _fill(source: Bases, padding: int, strands: Strands) -> None:
+    """The pieces' bounds come in as positions in `source`, and go out as those in the layout."""
     bases, codons, starts, ends = strands
     half = len(bases) // 2
     forward, mirrored = bases[:half], bases[half:]
-    forward[:] = UNKNOWN
-    for piece in range(len(starts)):
-        length = ends[piece] - starts[piece]
-        copy_bases(source[source_starts[piece] :], forward[starts[piece] :], length)
+    position = 0
+    for piece in range(len(starts) + 1):
+        for offset in range(padding):
+            forward[position + offset] = UNKNOWN
+        position += padding
+        if piece < len(starts):
+            length = ends[piece] - starts[piece]
+            copy_bases(source[starts[piece] :], forward[position:], length)
+            starts[piece], ends[piece] = position, position + length
+            position += length
     for index in range(half):
         base = forward[np.uint64(half - 1 - index)]
         mirrored[index] = base if base == UNKNOWN else base ^ 3
@@ -79,4 +86,4 @@ def _fill(source: Bases, source_starts: Indices, strands: Strands) -> None:
         first, second, third = bases[index], seconds[index], thirds[index]
         known = (first | second | third) < UNKNOWN
         codons[index] = first * 16 + second * 4 + third if known else UNKNOWN_CODON
-    codons[-2:] = UNKNOWN_CODON
+    codons[-2] = codons[-1] = UNKNOWN_CODON

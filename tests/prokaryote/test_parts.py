@@ -5,12 +5,12 @@ import pytest
 from Bio.Seq import Seq
 
 from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.layout import lay_out
 from hmmgene.annotators.prokaryote.model import starting_model
 from hmmgene.annotators.prokaryote.sampling import sample_windows
 from hmmgene.annotators.prokaryote.scoring import content, parsing
 from hmmgene.sequence.dna import Contigs, decode, encode
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import lay_out
 from hmmgene.sequence.pieces import split
 
 

@@ -10,7 +10,6 @@ from hmmgene.annotators.prokaryote import codes
 from hmmgene.annotators.prokaryote.calling.genes import call_genes
 from hmmgene.annotators.prokaryote.calling.tracks import coding_tracks, joined
 from hmmgene.annotators.prokaryote.candidates.orfs import USUAL_MIN_LENGTH, GeneRules
-from hmmgene.annotators.prokaryote.layout import lay_out
 from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model, starting_model
 from hmmgene.annotators.prokaryote.rescoring.networks import rescored
@@ -27,6 +26,7 @@ from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.layout import lay_out
 from hmmgene.sequence.pieces import SHORTEST_GAP, Mask
 
 LEAST_TO_LEARN_FROM = 100_000

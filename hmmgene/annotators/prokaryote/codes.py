@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.scoring.content import Floats, Table, normalised
 from hmmgene.annotators.prokaryote.scoring.parsing import Parse, parse
 from hmmgene.annotators.prokaryote.scoring.statistics import DETECTED_CODES
 from hmmgene.compute.arrays import Indices
+from hmmgene.sequence.layout import Layout
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
 _MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.rescoring.networks import Networks
 from hmmgene.annotators.prokaryote.scoring import content
 from hmmgene.annotators.prokaryote.scoring.content import Floats, Table
@@ -16,6 +15,7 @@ from hmmgene.compute import lanes
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import ModelFile, read_model
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import Layout
 
 KIND, VERSION = "prokaryote", 1
 

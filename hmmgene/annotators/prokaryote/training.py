@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from hmmgene.annotators.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit
 from hmmgene.annotators.prokaryote.calling.placing import placed
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.layout import Layout, lay_out
 from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.model import Model, starting_model
 from hmmgene.errors import InputError, UsageError
@@ -23,6 +22,7 @@ from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import GeneOptions
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import Layout, lay_out
 
 MOST_ANNOTATED_BASES = 100_000_000
 _CERTAIN = 1000.0  # a bonus that no rival can make up

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from hmmgene.annotators.prokaryote.calling.placing import Placed, placed
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates, spell
 from hmmgene.annotators.prokaryote.codes import Reading
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.parsing import CONTENT_WEIGHT
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
@@ -16,6 +15,7 @@ from hmmgene.features import Gene, Start
 from hmmgene.options import GeneOptions
 from hmmgene.sequence.dna import Contigs, encode
 from hmmgene.sequence.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
+from hmmgene.sequence.layout import Layout
 
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 

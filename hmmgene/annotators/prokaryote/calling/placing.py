@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.compute.arrays import Indices
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.layout import Layout
 
 
 class Placed(NamedTuple):

@@ -5,9 +5,9 @@ import numpy as np
 from hmmgene.annotators.coverage import summed_track
 from hmmgene.annotators.prokaryote.calling.placing import placed
 from hmmgene.annotators.prokaryote.codes import Reading
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.features import Track
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.layout import Layout
 
 
 def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Reading]) -> dict[str, Track]:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
+from hmmgene.sequence.layout import Layout
 
 SHORTEST_PARTIAL, USUAL_MIN_LENGTH = 60, 90
 OPEN_START, OPEN_END = 1, 2

@@ -3,11 +3,11 @@
 import numpy as np
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.content import Floats
 from hmmgene.annotators.prokaryote.scoring.structure import LONGEST_OVERLAP
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
+from hmmgene.sequence.layout import Layout
 
 _BIN = 32  # bases
 # A gene shades a rival inside it that scores far less in all, and little more for each base.

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_START
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring import content, starts
 from hmmgene.annotators.prokaryote.scoring.content import CODING, INTERGENIC, Floats, Table
 from hmmgene.annotators.prokaryote.scoring.parsing import Parse, Scorer, start_scores
 from hmmgene.annotators.prokaryote.scoring.statistics import DETECTED_CODES, Statistics
 from hmmgene.compute.arrays import Indices
+from hmmgene.sequence.layout import Layout
 
 _SURE = 0.7
 _DOUBT = 0.5

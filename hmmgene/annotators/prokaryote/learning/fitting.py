@@ -8,7 +8,6 @@ import numpy as np
 
 from hmmgene.annotators.prokaryote import codes
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.layout import Layout, lay_out
 from hmmgene.annotators.prokaryote.learning.counting import observe
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.sampling import in_parts
@@ -19,6 +18,7 @@ from hmmgene.annotators.prokaryote.scoring.statistics import ARCHAEAL, Statistic
 from hmmgene.compute.threads import ordered_map
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import genetic_code
+from hmmgene.sequence.layout import Layout, lay_out
 
 # The bases that each round reads. Early rounds only need to point the way.
 GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000, 8_000_000)

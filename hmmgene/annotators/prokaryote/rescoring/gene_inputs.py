@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.rescoring.neighbours import neighbourhood, neighbours
 from hmmgene.annotators.prokaryote.rescoring.proteins import LONGEST_READ, ProteinNetwork, peptides
 from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
@@ -13,6 +12,7 @@ from hmmgene.annotators.prokaryote.scoring.content import Table
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
+from hmmgene.sequence.layout import Layout
 
 
 def _base_kinds() -> Table:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.content import Floats
 from hmmgene.compute.arrays import Indices
+from hmmgene.sequence.layout import Layout
 
 _NEIGHBOURHOOD = 4000  # bases on each side
 _FAR = 2000  # neighbours further away than this all look alike

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, spell
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.networks import BLOCK, Perceptron
 from hmmgene.sequence.genetic_codes import GeneticCode
+from hmmgene.sequence.layout import Layout
 
 ALPHABET = "ACDEFGHIKLMNPQRSTVWYX*"
 LETTERS = len(ALPHABET)

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring import content
 from hmmgene.annotators.prokaryote.scoring.content import Floats, Table
 from hmmgene.annotators.prokaryote.scoring.parsing import Parse, Scorer
 from hmmgene.compute.arrays import Indices
+from hmmgene.sequence.layout import Layout
 
 _HOPELESS_GENE = 1e-4
 _HOPELESS_START = 3e-4  # as a share of its gene

@@ -5,13 +5,13 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS, Table
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import UNKNOWN, Bases
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
+from hmmgene.sequence.layout import Layout
 
 _HAIRPIN_REACH = 28  # bases on each side, so that the window fits a 64-bit word
 _BEFORE, _AFTER = 45, 69  # the bases around the start whose triplets are counted

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.genetic_codes import UNKNOWN_CODON, GeneticCode
+from hmmgene.sequence.layout import Layout
 
 Floats = NDArray[Any]  # float64; NumPy's stubs give weighted counts an integer type
 Table = NDArray[np.float32]

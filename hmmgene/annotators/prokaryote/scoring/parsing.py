@@ -7,13 +7,13 @@ import numpy as np
 
 from hmmgene.annotators.prokaryote.candidates import pruning
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring import content, starts, structure
 from hmmgene.annotators.prokaryote.scoring.content import Floats, Table, normalised
 from hmmgene.annotators.prokaryote.scoring.statistics import Statistics
 from hmmgene.compute.arrays import Indices
 from hmmgene.engines.segment import inference as segment
 from hmmgene.sequence.genetic_codes import GeneticCode
+from hmmgene.sequence.layout import Layout
 
 # The parts of the model are not independent, so most count for less than their log-odds.
 CONTENT_WEIGHT = 0.6

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS, Floats, Table, normalised
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import inline, kernel
+from hmmgene.sequence.layout import Layout
 
 # Where each kind's motif begins its training, and its likely spacer. A dot is any base.
 LEADERS = (

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.layout import Layout
 from hmmgene.annotators.prokaryote.scoring.content import Floats
 from hmmgene.compute.arrays import Indices
 from hmmgene.engines.segment.inference import Posterior
 from hmmgene.engines.segment.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
+from hmmgene.sequence.layout import Layout
 
 LONGEST_OVERLAP = 201
 DISTANCES = np.arange(-LONGEST_OVERLAP, 181)  # longer ones share one count

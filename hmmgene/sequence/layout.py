@@ -1,11 +1,6 @@
-"""Contigs as the gene finder reads them: gap-free pieces on both strands, as codon indices.
+"""Whole contigs on both strands (see `strands`), with the way back to contig coordinates."""
 
-The forward pieces come first, with padding between them so that windows need no bounds
-checks and never see a neighbour. The second half mirrors the first: the span [a, b) on one
-strand is [size - b, size - a) on the other.
-"""
-
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +10,18 @@ from hmmgene.sequence.dna import Bases, Contigs
 from hmmgene.sequence.pieces import SHORTEST_GAP, Mask, split
 from hmmgene.sequence.strands import both_strands
 
-PADDING = 72
+PADDING = 72  # no window around a start codon reaches further
 CIRCULAR_FLANK = 120_000  # the longest gene that may cross the point where a circle is opened
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
+    """The fields of `Strands`, and then more about each gap-free piece."""
+
     bases: Bases
     codons: NDArray[np.uint8]  # the triplet that begins at each position
-    starts: Indices  # of each forward piece
+    starts: Indices  # of each piece, on the forward strand
     ends: Indices
-    contig: Indices  # of each piece
+    contig: Indices
     shift: Indices  # from a position in the piece to one in its contig, before wrapping
     # A circle is unrolled with flanks. Each of its bases lies once between these positions.
     core_starts: Indices
@@ -42,13 +38,10 @@ def lay_out(
     mask: Mask | None = None,
     shortest_gap: int = SHORTEST_GAP,
 ) -> Layout:
+    """Contigs are cut at masks, and at runs of `shortest_gap` unknown bases or more."""
     pieces = split(contigs, circular, mask, CIRCULAR_FLANK, shortest_gap)
     strands = both_strands(pieces.bases, pieces.starts, pieces.ends, PADDING)
-    core = pieces.origins[pieces.contig] + strands.starts - pieces.starts
-    return Layout(
-        *strands,
-        contig=pieces.contig,
-        shift=pieces.turns[pieces.contig] - core,
-        core_starts=core,
-        core_ends=core + contigs.lengths[pieces.contig],
-    )
+    contig = pieces.contig
+    core_starts = pieces.origins[contig] + strands.starts - pieces.starts
+    core_ends = core_starts + contigs.offsets[1:][contig] - contigs.offsets[contig]
+    return Layout(*strands, contig, pieces.turns[contig] - core_starts, core_starts, core_ends)
