@@ -1,7 +1,6 @@
 """Checked options from what users type: flags, cells of a sample sheet, or Python keywords."""
 
 import dataclasses
-import functools
 import os
 import re
 import typing
@@ -118,7 +117,6 @@ def does_not_apply(name: str, use: str) -> str:
     return f"the option {name} does not apply {'' if mode == use else 'to training '}in {mode} mode"
 
 
-@functools.cache
 def _without_none(kind: Any) -> Any:
     if typing.get_origin(kind) in (UnionType, typing.Union):
         return next(member for member in typing.get_args(kind) if member is not NoneType)
