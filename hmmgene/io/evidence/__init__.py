@@ -1,0 +1,1 @@
+"""Evidence from RNA-seq and proteins, recognised by its content."""
