@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from hmmgene.errors import InputError, UsageError
 from hmmgene.evaluate import genes
-from hmmgene.evaluate.inputs import FeatureFile
+from hmmgene.evaluate.changes import count_changes
 from hmmgene.evaluate.measures import Result
-from hmmgene.evaluate.regions import ScoredSpan, compare_regions
-from hmmgene.io.annotations.intervals import require_shared_contigs
+from hmmgene.evaluate.regions import compare_regions
+from hmmgene.io.annotations.bed_rows import require_shared_contigs
+from hmmgene.io.annotations.feature_file import FeatureFile, FeatureRow
 from hmmgene.io.annotations.transcripts import CodingTranscript
 from hmmgene.io.text import FilePath
 
@@ -19,7 +20,7 @@ MODES = ("auto", "prokaryote", "eukaryote", "regions")
 _MIN_INTRON = 15  # a shorter gap is a frameshift
 _SPLICED_SHARE = 0.02  # between phage T4, with 1% of its genes, and budding yeast, with 4%
 
-Located = TypeVar("Located", CodingTranscript, ScoredSpan)
+Located = TypeVar("Located", CodingTranscript, FeatureRow)
 
 
 def evaluate(
@@ -30,11 +31,12 @@ def evaluate(
     label: str | None = None,
     reference_label: str | None = None,
     shared_contigs: bool = False,
+    list_genes: bool = False,
 ) -> Result:
     """Accuracy and calibration, as plain JSON values. Each file is GFF3, GTF or BED.
 
     `label` and `reference_label` pick the regions of one type or name. `shared_contigs` leaves
-    out the contigs that only one of the files mentions.
+    out the contigs that only one of the files mentions. `list_genes` adds what became of each gene.
     """
     if mode not in MODES:
         raise UsageError(f"no mode {mode!r}; choose from {', '.join(MODES)}")
@@ -44,9 +46,14 @@ def evaluate(
         mode = "regions"
     comparison = _Comparison(FeatureFile(prediction), FeatureFile(reference), shared_contigs)
     if mode == "regions" or (mode == "auto" and not comparison.is_of_genes()):
+        if list_genes:
+            raise UsageError("only genes can be listed, and these files are compared as regions")
         result = comparison.of_regions(label, reference_label)
     else:
         result = comparison.of_genes(mode)
+        result["changes"] = count_changes(result["genes"])
+        if not list_genes:
+            del result["genes"]
     paths = {"prediction": str(prediction), "reference": str(reference)}
     return paths | result | {"notes": comparison.notes}
 

@@ -1,9 +1,11 @@
 """Predicted genes against reference genes."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
+from hmmgene.evaluate.changes import Locus, list_changes
 from hmmgene.evaluate.measures import (
     Result,
     Span,
@@ -16,7 +18,8 @@ from hmmgene.evaluate.measures import (
 from hmmgene.io.annotations.gff_rows import attribute
 from hmmgene.io.annotations.transcripts import CodingTranscript
 
-SHORT_GENE = 300
+SHORT_GENE = 300  # bases
+_ISOFORM_SUFFIX = re.compile(r"\.t\d+$")
 
 Genes = Sequence[CodingTranscript]
 Stop = tuple[str, int, int]  # contig, strand, the outer edge of the last codon
@@ -25,7 +28,13 @@ Stop = tuple[str, int, int]  # contig, strand, the outer edge of the last codon
 class _Call(NamedTuple):
     gene: CodingTranscript
     stop: Stop
-    length: int
+    length: int  # in whole codons' bases
+
+    def as_locus(self) -> Locus:
+        last_edge = self.gene.end if self.gene.strand == 1 else self.gene.start
+        # A gene that has its stop codon ends on a codon's edge; any other has the frame of `stop`.
+        frame = (self.stop[2] if self.gene.lacks_stop else last_edge) % 3
+        return Locus.of(self.gene.id, [self.gene], frozenset([(self.stop, self.length)]), frame)
 
 
 def _call(gene: CodingTranscript, lengths: Mapping[str, int]) -> _Call:
@@ -50,14 +59,15 @@ def compare_prokaryote(
     unmatched calls that lie mostly there are not counted. `lengths` serve genes across the origin.
     """
     real: dict[Stop, list[int]] = defaultdict(list)
-    unclear = list(pseudogenes)
+    intact, unclear = [], list(pseudogenes)
     for gene in reference:
         if gene.pseudo or len(gene.exons) > 1:
             unclear += ((gene.contig, exon.start, exon.end) for exon in gene.exons)
         else:
-            _, stop, length = _call(gene, lengths or {})
-            real[stop].append(length)
-    offered = [_call(gene, lengths or {}) for gene in predicted if not gene.pseudo]
+            intact.append(_call(gene, lengths or {}))
+    for _, stop, length in intact:
+        real[stop].append(length)
+    offered = [_call(gene, lengths or {}) for gene in predicted if _is_call(gene)]
     inside = covered_bases([(g.contig, g.start, g.end) for g, _, _ in offered], unclear).tolist()
     calls = [
         call
@@ -90,7 +100,13 @@ def compare_prokaryote(
                 "start": start_outcomes,
             }
         ),
+        "genes": list_changes([c.as_locus() for c in calls], [c.as_locus() for c in intact]),
     }
+
+
+def _is_call(gene: CodingTranscript) -> bool:
+    """A piece of a broken gene is a call like any other, though its gene is marked pseudo."""
+    return not gene.pseudo or attribute(gene.attributes, "interrupted") is not None
 
 
 def _number(gene: CodingTranscript, name: str) -> float | None:
@@ -109,22 +125,20 @@ def _probability(gene: CodingTranscript) -> float | None:
 def compare_spliced(predicted: Genes, reference: Genes) -> Result:
     """Coding exons and whole coding sequences must match exactly. Any isoform finds its gene."""
     calls, real = ([t for t in side if not t.pseudo] for side in (predicted, reference))
-    gene_of = {_chain(t): (t.contig, t.gene_id) for t in real}
-    hits = [gene_of.get(_chain(t)) for t in calls]
-    real_exons, exons = _exon_scores(real), _exon_scores(calls)
-    shared = len(exons.keys() & real_exons.keys())
+    called_genes, real_genes = _spliced_loci(calls), _spliced_loci(real)
+    chains, real_chains = set(map(_chain, calls)), set(map(_chain, real))
+    exons, real_exons = _exon_scores(calls), _exon_scores(real)
     spans, real_spans = ([exon[:3] for exon in side] for side in (exons, real_exons))
     return {
         "accuracy": {
             "base": base_rates(spans, real_spans),
-            "exon": rates(
-                found=shared, reference=len(real_exons), right=shared, predicted=len(exons)
-            ),
+            "exon": _set_rates(exons.keys(), real_exons.keys()),
+            "transcript": _set_rates(chains, real_chains),
             "gene": rates(
-                found=len(set(hits) - {None}),
-                reference=len(set(gene_of.values())),
-                right=len(hits) - hits.count(None),
-                predicted=len(hits),
+                found=sum(not chains.isdisjoint(gene.versions) for gene in real_genes),
+                reference=len(real_genes),
+                right=sum(not real_chains.isdisjoint(gene.versions) for gene in called_genes),
+                predicted=len(called_genes),
             ),
         },
         "details": {
@@ -134,10 +148,28 @@ def compare_spliced(predicted: Genes, reference: Genes) -> Result:
         "calibration": calibration(
             {
                 "exon": [(score, exon in real_exons) for exon, score in exons.items()],
-                "gene": [(t.score, hit is not None) for t, hit in zip(calls, hits, strict=True)],
+                "gene": [(t.score, _chain(t) in real_chains) for t in calls],
             }
         ),
+        "genes": list_changes(called_genes, real_genes),
     }
+
+
+def _set_rates(predicted: Set[object], reference: Set[object]) -> Result:
+    shared = len(predicted & reference)
+    return rates(found=shared, reference=len(reference), right=shared, predicted=len(predicted))
+
+
+def _spliced_loci(transcripts: Genes) -> list[Locus]:
+    isoforms = defaultdict(list)
+    for transcript in transcripts:
+        # BED has no genes, so its rows are joined by names such as g1.t1 and g1.t2.
+        name = _ISOFORM_SUFFIX.sub("", transcript.gene_id)
+        isoforms[transcript.contig, transcript.strand, name].append(transcript)
+    return [
+        Locus.of(name, members, frozenset(map(_chain, members)))
+        for (_, _, name), members in isoforms.items()
+    ]
 
 
 def _chain(transcript: CodingTranscript) -> tuple[object, ...]:

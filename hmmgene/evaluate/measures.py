@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.io.annotations.intervals import Intervals, merge_intervals
+from hmmgene.sequence.intervals import Intervals, as_intervals, covered_lengths, merge_intervals
 
 Span = tuple[str, int, int]  # contig, start, end
 Outcomes = Sequence[tuple[float | None, bool]]  # a call's probability, and whether it is right
@@ -22,6 +22,7 @@ def percent(part: float, whole: float) -> float | None:
 
 def rates(*, found: int, reference: int, right: int, predicted: int) -> Result:
     """`found` of the reference's items were matched, by `right` of the predicted ones."""
+    # F1 is 2RP / (R + P), multiplied out so that it is 0 and not undefined when nothing matches.
     balance = found * predicted + right * reference
     return {
         "reference": reference,
@@ -65,13 +66,13 @@ def _reliability(stated: NDArray[np.float64], right: NDArray[np.float64]) -> Res
 
 def covered_bases(spans: Sequence[Span], cover: Sequence[Span]) -> NDArray[np.int64]:
     """How many bases of each span lie in `cover`."""
-    queries, others = _on_one_axis(spans, cover)
-    return _overlaps(queries, _union(others))
+    return covered_lengths(*_on_one_axis(spans, cover))
 
 
 def base_rates(predicted: Sequence[Span], reference: Sequence[Span]) -> Result:
-    called, real = map(_union, _on_one_axis(predicted, reference))
-    both = int(_overlaps(called, real).sum())
+    """A base counts once, however many spans it lies in."""
+    called, real = map(merge_intervals, _on_one_axis(predicted, reference))
+    both = int(covered_lengths(called, real).sum())
     called_bases, real_bases = int(np.diff(called).sum()), int(np.diff(real).sum())
     return rates(found=both, reference=real_bases, right=both, predicted=called_bases)
 
@@ -86,16 +87,4 @@ def _on_one_axis(*groups: Sequence[Span]) -> list[Intervals]:
     shifted = (
         [offsets[c] + x for c, start, end in spans for x in (start, end)] for spans in groups
     )
-    return [np.array(positions, np.int64).reshape(-1, 2) for positions in shifted]
-
-
-def _union(intervals: Intervals) -> Intervals:
-    return merge_intervals(intervals[np.argsort(intervals[:, 0])])
-
-
-def _overlaps(queries: Intervals, disjoint: Intervals) -> NDArray[np.int64]:
-    ends = np.append(0, disjoint[:, 1])
-    totals = np.append(0, np.diff(disjoint).cumsum())
-    begun = np.searchsorted(disjoint[:, 0], queries)
-    covered_before = totals[begun] - np.maximum(ends[begun] - queries, 0)
-    return covered_before[:, 1] - covered_before[:, 0]
+    return [as_intervals(positions) for positions in shifted]

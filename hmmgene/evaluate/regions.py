@@ -1,19 +1,12 @@
 """Predicted regions, such as CpG islands, against reference regions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from hmmgene.evaluate.measures import Result, base_rates, calibration, covered_bases, rates
+from hmmgene.io.annotations.feature_file import FeatureRow
 
 
-class ScoredSpan(NamedTuple):
-    contig: str
-    start: int
-    end: int
-    score: float | None
-
-
-def compare_regions(predicted: Sequence[ScoredSpan], reference: Sequence[ScoredSpan]) -> Result:
+def compare_regions(predicted: Sequence[FeatureRow], reference: Sequence[FeatureRow]) -> Result:
     """A region is matched when any of its bases lies in a region of the other side."""
     calls, real = [region[:3] for region in predicted], [region[:3] for region in reference]
     right = (covered_bases(calls, real) > 0).tolist()

@@ -6,7 +6,12 @@ from hmmgene.evaluate.measures import Result
 
 _LEVELS = {
     "prokaryote": {"gene": "Genes (same stop)", "exact": "Exact (same start too)"},
-    "eukaryote": {"base": "Coding bases", "exon": "Coding exons", "gene": "Genes (every exon)"},
+    "eukaryote": {
+        "base": "Coding bases",
+        "exon": "Coding exons",
+        "transcript": "Transcripts (every exon)",
+        "gene": "Genes (any transcript)",
+    },
     "regions": {"base": "Bases", "region": "Regions (any overlap)"},
 }
 _COLUMNS = ("reference", "predicted", "missed", "extra", "recall", "precision", "f1")
@@ -21,7 +26,29 @@ _DETAILS = {
 }
 
 
+_LIST_COLUMNS = ("status", "contig", "start", "end", "strand", "reference", "predicted")
+
+
+def as_list(result: Result) -> str:
+    """What became of each gene, as tab-separated text."""
+    rows = [_LIST_COLUMNS]
+    for gene in result["genes"]:
+        names = gene["contig"], gene["reference"] or ".", ",".join(gene["predicted"]) or "."
+        contig, reference, predicted = map(_as_cell, names)
+        place = contig, str(gene["start"]), str(gene["end"]), gene["strand"]
+        rows.append((gene["status"], *place, reference, predicted))
+    return "\n".join(map("\t".join, rows))
+
+
+def _as_cell(name: str) -> str:
+    """On one line, and nothing that a spreadsheet would take for a formula or a quotation."""
+    name = " ".join(name.split())
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", '"')) else name
+
+
 def as_text(result: Result) -> str:
+    """The accuracy, the details and the calibration, as tables."""
+    changes = ", ".join(f"{count:,} {name}" for name, count in result.get("changes", {}).items())
     levels = _LEVELS[result["mode"]]
     accuracy = [
         [levels[level], *(counts[column] for column in _COLUMNS)]
@@ -30,6 +57,7 @@ def as_text(result: Result) -> str:
     sections = [
         f"{result['prediction']} against {result['reference']} ({result['mode']} mode)",
         _table([["", *map(str.capitalize, _COLUMNS)], *accuracy]),
+        f"Genes: {changes}" if changes else "",
         _table([[_DETAILS[name], value] for name, value in result["details"].items()]),
         *(_reliability(name, values) for name, values in result["calibration"].items()),
         "\n".join(result["notes"]),

@@ -103,6 +103,48 @@ def test_any_isoform_finds_a_spliced_gene(write):
     assert result["calibration"]["gene"]["brier"] == 2.5
 
 
+def test_isoforms_count_as_transcripts_of_one_gene(write):
+    calls = spliced("x1", "x", (1, 30), (201, 230)) + spliced("x2", "x", (1, 30), (151, 180))
+    result = evaluate(write("p.gff3", calls), write("r.gff3", ISOFORMS))
+    assert (counts(result, "transcript"), counts(result, "gene")) == ([3, 2, 2, 1], [2, 1, 1, 0])
+    assert "genes" not in result
+
+
+def test_each_gene_is_listed_with_what_became_of_it(write, capsys):
+    reference = (
+        ISOFORMS
+        + spliced("c1", "c", (1001, 1030), (1101, 1130))
+        + spliced("d1", "d", (2001, 2030))
+        + spliced("e1", "e", (2101, 2130))
+        + spliced("f1", "=f", (3001, 3090))
+    )
+    calls = (
+        spliced("p1", "p", (1, 30), (201, 230))
+        + spliced("q1", "q", (501, 530), (611, 640))
+        + spliced("r1", "r", (1001, 1042))
+        + spliced("s1", "s", (1089, 1130))
+        + spliced("t1", "t", (2001, 2027), (2101, 2130))
+        + spliced("u1", "u", (3087, 3200))  # touches =f, but too little
+    )
+    paths = [str(write("p.gff3", calls)), "--reference", str(write("r.gff3", reference))]
+    assert main(["evaluate", *paths, "--list"]) == 0
+    assert [line.split("\t") for line in capsys.readouterr().out.splitlines()[1:]] == [
+        ["same", "c", "1", "230", "+", "a", "p"],
+        ["changed", "c", "501", "630", "+", "b", "q"],
+        ["split", "c", "1001", "1130", "+", "c", "r,s"],
+        ["fused", "c", "2001", "2030", "+", "d", "t"],
+        ["fused", "c", "2101", "2130", "+", "e", "t"],
+        ["missing", "c", "3001", "3090", "+", "'=f", "."],
+        ["new", "c", "3087", "3200", "+", ".", "u"],
+    ]
+
+
+def test_a_prokaryote_call_in_another_frame_is_a_new_gene(write):
+    result = evaluate(write("p.gff3", CALLS + row(902, 991)), write("r.gff3", GENES))
+    changes = {"same": 2, "changed": 2, "split": 0, "fused": 0, "missing": 1, "new": 2}
+    assert result["changes"] == changes
+
+
 def test_bed12_is_compared_by_its_thick_blocks(write):
     bed = write("p.bed", "c\t480\t700\tt\t0\t+\t500\t630\t0\t3\t50,40,10,\t0,120,210,\n")
     assert counts(evaluate(bed, write("r.gff3", ISOFORMS)), "gene") == [2, 1, 1, 0]

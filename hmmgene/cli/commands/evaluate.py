@@ -17,12 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--label", metavar="NAME", help="use only the predicted regions of this type or name")
     add("--reference-label", metavar="NAME", help="the same for the reference")
     add("--shared-contigs", action="store_true", help="leave out contigs that only one file has")
+    add(
+        "--list",
+        action="store_true",
+        help="list each gene as same, changed, split, fused, missing or new",
+    )
     add("--json", action="store_true", help="print JSON instead of tables")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from hmmgene.evaluate.compare import evaluate
-    from hmmgene.evaluate.text import as_text
+    from hmmgene.evaluate.text import as_list, as_text
 
     result = evaluate(
         arguments.prediction,
@@ -31,5 +36,9 @@ def run(arguments: argparse.Namespace) -> None:
         label=arguments.label,
         reference_label=arguments.reference_label,
         shared_contigs=arguments.shared_contigs,
+        list_genes=arguments.list,
     )
-    print(json.dumps(result, indent=2) if arguments.json else as_text(result))
+    if arguments.json:
+        print(json.dumps(result, indent=2))
+    else:
+        print(as_list(result) if arguments.list else as_text(result))

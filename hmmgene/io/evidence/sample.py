@@ -61,7 +61,8 @@ def read_evidence(paths: Sequence[FilePath], samples: Sequence[Sequences]) -> Ev
     """Refuses a file that does not fit the sequence, because it would silently do nothing."""
     wholes = [sample.whole for sample in samples]
     lengths = {name: len(bases) for name, bases in _contigs(wholes)}
-    evidence, files = Evidence(), []
+    evidence = Evidence()
+    files: list[EvidenceFile] = []  # read, and not yet checked
     tables: dict[str, list[Hints]] = defaultdict(list)
 
     def check_and_add() -> None:

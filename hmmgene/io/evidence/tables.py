@@ -45,9 +45,9 @@ def _read_star(path: FilePath, rows: Iterator[BedRow]) -> EvidenceFile:
     for contig, first, last, extra, line in rows:
         if len(extra) < _STAR_EXTRAS:
             raise InputError(path, "a row of STAR's junctions has 9 columns", line)
-        reads = parse_position(extra[_UNIQUE], path, line)
-        reads += _AMBIGUOUS_WEIGHT * parse_position(extra[_AMBIGUOUS], path, line)
-        if reads:
+        unique = parse_position(extra[_UNIQUE], path, line)
+        ambiguous = parse_position(extra[_AMBIGUOUS], path, line)
+        if reads := unique + _AMBIGUOUS_WEIGHT * ambiguous:
             count = min(max(reads, 1), MOST_READS)
             hints[contig].append((Kind.JUNCTION, first - 1, last, 0, count, 0, NO_PHASE))
         else:
