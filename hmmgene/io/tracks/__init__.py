@@ -1,0 +1,1 @@
+"""Reading measured tracks: bedGraph, methylation counts and bigWig."""
