@@ -1,6 +1,6 @@
 """Time one library on stored cases: `python _hmm_worker.py LIBRARY REPEATS CASE.npz...`.
 
-It prints JSON: for each case, the seconds of each task and the log-likelihood. Only NumPy is
+It prints JSON: for each case, the CPU seconds of each task and the log-likelihood. Only NumPy is
 imported for all, so each library can run in an environment of its own.
 """
 
@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 TASKS = "likelihood", "posterior", "Viterbi", "EM step"
-SLOW = 0.5  # seconds; a longer call is not repeated
+SLOW = 0.2  # seconds; a longer call is not repeated
 
 Calls = tuple[Callable[[], Any], ...]
 
 
-def hmmgene(case: Any, threads: int | None = None) -> Calls:
+def hmmgene(case: Any) -> Calls:
     from hmmgene.hmm import HMM, Categorical, Gaussian
 
     emission = Categorical(case["table"]) if "table" in case else Gaussian(*case["moments"])
-    model, x = HMM(case["start"], case["moves"], emission, threads=threads), list(case["x"])
+    model, x = HMM(case["start"], case["moves"], emission, threads=1), case["x"]
     return (
         lambda: model.log_likelihoods(x).sum(),
         lambda: model.posteriors(x),
@@ -76,7 +76,6 @@ def dynamax(case: Any) -> Calls:
 
 LIBRARIES: dict[str, Callable[[Any], Calls]] = {
     "hmmgene": hmmgene,
-    "one thread": lambda case: hmmgene(case, 1),
     "hmmlearn": hmmlearn,
     "dynamax": dynamax,
 }
@@ -85,9 +84,9 @@ LIBRARIES: dict[str, Callable[[Any], Calls]] = {
 def fastest(call: Callable[[], Any], repeats: int, compiles: bool) -> tuple[float, Any]:
     times: list[float] = []
     while len(times) <= compiles or (len(times) <= repeats and min(times) < SLOW):
-        result, begun = None, time.perf_counter()
+        result, begun = None, time.process_time()
         result = call()
-        times.append(time.perf_counter() - begun)
+        times.append(time.process_time() - begun)
     return min(times), result if np.isscalar(result) or getattr(result, "ndim", 1) == 0 else None
 
 

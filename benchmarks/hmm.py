@@ -22,13 +22,15 @@ WORKER = Path(__file__).with_name("_hmm_worker.py")
 SHORT = 10_000, 50  # sequences, and the length of each
 DIMENSIONS = 2  # of Gaussian observations
 STAY = 0.8
+# In a model that never forgets, states hardly ever change and their emissions hardly differ.
+MIXING, NEVER_FORGETTING, LEFT_TO_RIGHT = "mixing", "never forgetting", "left to right"
 
 
 class Case(NamedTuple):
     states: int
     short: bool
     gaussian: bool = False
-    slow: bool = False  # states hardly ever change, and their emissions hardly differ
+    kind: str = MIXING
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -36,18 +38,30 @@ class Case(NamedTuple):
 
     def model(self) -> HMM:
         rng, count = np.random.default_rng(self.states), self.states
-        leave = 1e-7 if self.slow else 1 - STAY
+        start, is_slow = np.full(count, 1 / count), self.kind == NEVER_FORGETTING
+        leave = 1e-7 if is_slow else 1 - STAY
         moves = (1 - leave) * np.eye(count) + leave * rng.dirichlet(np.ones(count), count)
-        emission: Any = Categorical(rng.dirichlet(np.full(4, 1e5 if self.slow else 1.0), count))
+        if self.kind == LEFT_TO_RIGHT:
+            leave = min(count / self.shape[1], 0.5)  # so that each state takes its share
+            start, moves = (
+                np.eye(count)[0],
+                (1 - leave) * np.eye(count) + leave * np.eye(count, k=1),
+            )
+            moves[-1, -1] = 1
+        emission: Any = Categorical(rng.dirichlet(np.full(4, 1e5 if is_slow else 1.0), count))
         if self.gaussian:
             size = count, DIMENSIONS
             emission = Gaussian(rng.normal(0, 2, size), rng.uniform(0.5, 2, size))
-        return HMM(np.full(count, 1 / count), moves, emission)
+        return HMM(start, moves, emission)
 
     def write(self, folder: Path) -> Path:
         model, path = self.model(), folder / f"{'-'.join(map(str, self))}.npz"
         emission: Any = model.emission
-        x = model.sample(int(np.prod(self.shape)), 0)[1].reshape(self.shape + emission.shape)
+        count, length = self.shape
+        if self.kind == LEFT_TO_RIGHT:
+            x = np.array([model.sample(length, seed)[1] for seed in range(count)])
+        else:
+            x = model.sample(count * length, 0)[1].reshape(self.shape + emission.shape)
         arrays = [getattr(emission, name) for name in emission.per_state]
         named: Any = {"moments": arrays} if self.gaussian else {"table": arrays[0]}
         np.savez(path, start=model.start, moves=model.transitions, x=x, **named)
@@ -67,48 +81,52 @@ def compare(
     settings: Settings, title: str, cases: list[Case], peer: str, python: str = sys.executable
 ) -> dict[str, Any]:
     paths = [case.write(settings.work) for case in cases]
-    single, _ = measure(settings, "one thread", paths)  # first, so that any compiling is done
     ours, our_peak = measure(settings, "hmmgene", paths)
     theirs, their_peak = measure(settings, peer, paths, python)
-    rows, ratios, single_ratios, errors = [], [], [], []
-    for case, mine, alone, other in zip(cases, ours, single, theirs, strict=True):
-        row = {"States": case.states, "Sequences": "{:,} of {:,}".format(*case.shape)}
+    rows, ratios, errors = [], [], []
+    for case, mine, other in zip(cases, ours, theirs, strict=True):
+        row = {"States": case.states, "Emission": "Gaussian" if case.gaussian else "4 symbols"}
+        row["Sequences"] = "{:,} of {:,}".format(*case.shape)
         for task, seconds in other["seconds"].items():
             ratios.append(seconds / mine["seconds"][task])
-            single_ratios.append(seconds / alone["seconds"][task])
             nanoseconds = 1e9 * mine["seconds"][task] / np.prod(case.shape)
-            row[task] = f"{nanoseconds:.1f} ns, {ratios[-1]:.1f}x ({single_ratios[-1]:.1f}x)"
+            row[task] = f"{nanoseconds:.1f} ns, {ratios[-1]:.1f}x"
         errors.append(abs(mine["log_likelihood"] / other["log_likelihood"] - 1))
         rows.append(row)
-    print_table(f"{title}: time a step, and speed relative to {peer} (on one thread)", rows)
+    print_table(f"{title}: CPU time a step on one thread, and speed relative to {peer}", rows)
     return {
         "Cases": title,
         "Peer": peer,
         "Geometric mean": geometric_mean(ratios),
         "Least": min(ratios),
-        "Mean, one thread": geometric_mean(single_ratios),
-        "Least, one thread": min(single_ratios),
         "Peak MB": round(our_peak),
         "Peer's peak MB": round(their_peak),
         "Likelihoods differ by": f"{max(errors):.0e}",
     }
 
 
-def both_shapes(counts: Sequence[int], **kinds: bool) -> list[Case]:
+def both_shapes(counts: Sequence[int], **kinds: Any) -> list[Case]:
     return [Case(states, short, **kinds) for short in (False, True) for states in counts]
 
 
+def suites(full: bool) -> dict[str, list[Case]]:
+    few = (2, 8, 33, 64) if full else (2, 8, 33)
+    in_order = both_shapes(few, kind=LEFT_TO_RIGHT)
+    return {
+        "Categorical": both_shapes((2, 3, 5, 8, 17, 33, 64)),
+        "Gaussian": both_shapes(few, gaussian=True),
+        "Never forgetting": [Case(states, False, kind=NEVER_FORGETTING) for states in (5, *few)],
+        "Left to right": in_order + [Case(states, False, True, LEFT_TO_RIGHT) for states in few],
+    }
+
+
 def comparisons(settings: Settings) -> Iterator[dict[str, Any]]:
-    few = (2, 8, 33, 64) if settings.full else (2, 8, 33)
-    yield compare(settings, "Categorical", both_shapes((2, 3, 5, 8, 17, 33, 64)), "hmmlearn")
-    yield compare(settings, "Gaussian", both_shapes(few, gaussian=True), "hmmlearn")
-    slow = [Case(states, False, slow=True) for states in few]
-    yield compare(settings, "Never forgetting", slow, "hmmlearn")
+    for title, cases in suites(settings.full).items():
+        yield compare(settings, title, cases, "hmmlearn")
     python = os.environ.get("DYNAMAX_PYTHON")
     if python or importlib.util.find_spec("dynamax"):
-        yield compare(
-            settings, "Categorical", both_shapes(few), "dynamax", python or sys.executable
-        )
+        cases = both_shapes((2, 3, 8, 33, 64) if settings.full else (2, 8, 33))
+        yield compare(settings, "Categorical", cases, "dynamax", python or sys.executable)
     else:
         print("Skipping dynamax, which is not installed.\n")
 

@@ -11,23 +11,26 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.compute.arrays import Indices
+from hmmgene.compute.arrays import Flags, Indices
 from hmmgene.compute.lanes import WIDTH as LANES
 from hmmgene.engines.position.rings import Best, Ring, from_logs, to_logs
 from hmmgene.engines.position.step import Messages
 
-Carry = Callable[[Indices, Indices, Indices, Messages], None]  # chunks, first, length
+# Runs spans of some chunks, given by their first positions and lengths, to fill in their messages.
+Carry = Callable[[Indices, Indices, Indices, Messages], None]
 
 CHUNK = 4096  # the longest; cuts depend on nothing but the sequence's length
 RUN_UPS = 32, 128, 512, 2048
 _PROMISING = 1e-4  # two run-ups this close suggest that the longer one has forgotten its start
 _TOLERANCE = 1e-9  # relative, in each state; a step never magnifies such an error
-_PARALLEL_ROUNDS = LANES  # more would cost as much as going in turn
-_LONGEST_STRIPE = 32  # chunks
-_PROGRESS = 0.1  # what a round must leave of an error, at most, to be worth another
+_PARALLEL_ROUNDS = 2  # an error that outlives them will travel far, and is followed in turn
+_REACH_GROWTH = 8  # how much further each further round follows an error
+_IMPOSSIBLE = -1e300  # in place of -inf, which cannot be subtracted from itself
 
 
 class Chunks:
+    """Each chunk's `sequence`, `first` position and `length`; `linked` if any sequence was cut."""
+
     def __init__(self, offsets: Indices, whole: int) -> None:
         """Sequences no longer than `whole` are not cut."""
         lengths = offsets[1:] - offsets[:-1]
@@ -62,14 +65,6 @@ def blank_messages(entering: NDArray[np.float64]) -> Messages:
     return Messages(entering, np.empty(shape), np.empty(shape), np.empty(shape[0]))
 
 
-def _turns(chunks: Indices) -> Indices:
-    """Long runs of neighbours go in stripes, so that each lane carries its message far."""
-    firsts = np.flatnonzero(abs(np.diff(chunks, prepend=-2)) != 1)
-    sizes = np.diff(firsts, append=len(chunks))
-    rank = np.arange(len(chunks)) - np.repeat(firsts, sizes)
-    return rank % np.repeat((-(-sizes // (2 * LANES))).clip(max=_LONGEST_STRIPE), sizes)
-
-
 class Relay:
     """The messages of one direction, 1 or -1."""
 
@@ -79,7 +74,6 @@ class Relay:
         self._ring, self._chunks, self._direction = ring, chunks, direction
         self.messages = blank_messages(outermost[None].repeat(len(chunks), axis=0))
         self.stale = np.ones(len(chunks), np.bool_)  # not yet run with its entering message
-        self._errors = np.empty(len(chunks))  # the size of each chunk's last correction
         self._sends = np.zeros(len(chunks), np.bool_)
         if chunks.linked:
             linked = chunks.sequence[1:] == chunks.sequence[:-1]
@@ -113,41 +107,44 @@ class Relay:
         if not len(senders):
             return senders
         sent, receivers = self.messages.leaving[senders], senders + self._direction
-        self._errors[receivers] = self._distance(sent, self.messages.entering[receivers])
-        wrong = self._errors[receivers] > _TOLERANCE
+        wrong = self._distance(sent, self.messages.entering[receivers]) > _TOLERANCE
         self.messages.entering[receivers[wrong]] = sent[wrong]
         self.stale[receivers[wrong]] = True
         return receivers[wrong]
 
-    def settle(self, carry: Carry, todo: Indices | None = None, *, paths: bool = False) -> None:
-        """Run the given chunks, or all stale ones, and then any whose message changes."""
-        if not self._chunks.linked:
-            if len(todo := np.flatnonzero(self.stale) if todo is None else todo):
-                self.run(carry, todo)
-            return
-        turn = np.zeros(len(self.stale), np.int64)
-        if todo is None:
-            todo = np.flatnonzero(self.stale)
-        elif not paths:
-            turn[todo[:: self._direction]] = _turns(todo[:: self._direction])
-        waiting, sequence = np.zeros_like(self.stale), self._chunks.sequence
-        self._errors.fill(np.inf)
+    def settle(self, side_by_side: Carry, in_turn: Carry) -> None:
+        """Run the stale chunks, and then any whose message changes."""
+        todo = np.flatnonzero(self.stale)
         for _ in range(_PARALLEL_ROUNDS):
-            before, active = self._errors.copy(), np.zeros_like(waiting)
-            active[todo] = True
-            for now in range(turn.max(initial=0) + 1):
-                if len(batch := np.flatnonzero(active & (turn == now))):
-                    active[batch] = waiting[batch] = False
-                    active[self.run(carry, batch)] = True
-            waiting |= active
-            if not len(todo := np.flatnonzero(active & (self._errors <= before * _PROGRESS))):
-                break
+            if len(todo):
+                todo = self.run(side_by_side, todo)
+        reach = 1
+        while len(todo):
+            reach *= _REACH_GROWTH
+            todo = self.run(in_turn, self._downstream(todo, reach))
+
+    def follows(self, chunks: Indices) -> Flags:
+        """For ascending chunks: whether the one that sends to each is among them."""
+        senders = chunks[self._sends[chunks]]
+        return np.isin(chunks, senders + self._direction)
+
+    def _downstream(self, chunks: Indices, reach: int) -> Indices:
+        """The chunks, and those of their sequences that a message passes within `reach`."""
+        sequence, order = self._chunks.sequence[:: self._direction], np.arange(len(self.stale))
+        is_given = np.isin(order, chunks)[:: self._direction]
+        latest = np.maximum.accumulate(np.where(is_given, order, -1))
+        is_near = (latest >= 0) & (order - latest < reach) & (sequence[latest] == sequence)
+        return np.flatnonzero(is_near[:: self._direction])
+
+    def settle_paths(self, trace: Carry, todo: Indices) -> None:
+        """Like `settle`, for the states that paths hand backwards."""
+        for _ in range(_PARALLEL_ROUNDS):
+            if len(todo):
+                todo = self.run(trace, todo)
         # Only the foremost stale chunk of each sequence is now worth running.
-        while len(todo := np.flatnonzero(waiting)[:: self._direction]):
-            front = np.sort(todo[np.append(True, np.diff(sequence[todo]) != 0)])
-            front = self._with_followers(front) if paths else front
-            waiting[front] = False
-            waiting[self.run(carry, front)] = True
+        while len(todo := np.flatnonzero(self.stale)[:: self._direction]):
+            is_foremost = np.diff(self._chunks.sequence[todo], prepend=-1) != 0
+            self.run(trace, self._with_followers(np.sort(todo[is_foremost])))
 
     def _with_followers(self, front: Indices) -> Indices:
         """A path that kept its state through a chunk may well go on so; idle lanes try that."""
@@ -172,11 +169,10 @@ class Relay:
             transfers[:, state, :-1] += to_logs(ring, trial.leaving)
         plus = np.maximum if isinstance(ring, Best) else np.logaddexp
         logs = to_logs(ring, entering).copy()
-        for chunk, transfer in list(zip(doubtful.tolist(), transfers, strict=True))[
-            :: self._direction
-        ]:
+        in_order = list(zip(doubtful.tolist(), transfers, strict=True))[:: self._direction]
+        for chunk, transfer in in_order:
             sent = plus.reduce(logs[chunk, :, None] + transfer)
-            logs[chunk + self._direction] = sent[:-1] - max(sent[-1], -1e300)
+            logs[chunk + self._direction] = sent[:-1] - max(sent[-1], _IMPOSSIBLE)
         receivers = doubtful + self._direction
         entering[receivers] = from_logs(ring, logs[receivers])
 
@@ -190,10 +186,10 @@ class Relay:
         return self.hand_on(todo)
 
     def record(self, chunks: Indices, part: Messages) -> None:
-        for kept, new in zip(self.messages[1:], part[1:], strict=True):
+        for kept, new in zip(self.messages, part, strict=True):
             kept[chunks] = new
 
     def _distance(self, new: NDArray[np.float64], old: NDArray[np.float64]) -> NDArray[np.float64]:
         """The largest log-ratio in each row."""
-        new, old = (np.maximum(to_logs(self._ring, rows), -1e300) for rows in (new, old))
+        new, old = (np.maximum(to_logs(self._ring, rows), _IMPOSSIBLE) for rows in (new, old))
         return np.asarray(abs(new - old).max(axis=1))

@@ -6,6 +6,7 @@ Evidence is asked for piece by piece, on several threads and at times more than 
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,10 @@ Result = TypeVar("Result")
 Summarise = Callable[[slice, Floats], Any]
 
 _WORTH_CUTTING = 1_500_000  # steps times pairs of states
+# Holding states at this lag adds at least 1e5 times as much to a likelihood as the usual lag
+# does. If the two still agree, neither has added anything that matters.
+_SHORT_LAG = 1e-55
+_AGREEMENT: dict[str, Any] = {"atol": 1e-6, "rtol": 1e-12}
 
 
 class Posterior(NamedTuple):
@@ -72,19 +77,32 @@ class Trellis:
         self._inputs = chain, evidence, bounds, threads, whole
         self._shape = int(bounds[-1]), chain.states
 
-    def _summing(self, task: Callable[[Run], Result]) -> Result:
-        """States that fall 80 orders of magnitude behind may yet matter, and need logarithms."""
-        try:
-            return task(Run(Scaled(), *self._inputs))
-        except Underflow:
-            return task(Run(Logs(), *self._inputs))
+    def _summing(self, task: Callable[[Run], Result], *, may_hold: bool = True) -> Result:
+        """States that fall 80 orders of magnitude behind may yet matter, and need logarithms.
+
+        Smoothing finds out whether they do. A task that only looks back cannot, so it either
+        checks in its own way or `may_hold` no state.
+        """
+        with suppress(Underflow):
+            result = task(run := Run(Scaled(), *self._inputs))
+            if may_hold or not run.has_held:
+                return result
+        return task(Run(Logs(), *self._inputs))
 
     def log_likelihoods(self) -> Floats:
-        return self._summing(lambda run: run.settle(backward=False).totals())
+        def task(run: Run) -> Floats:
+            totals = run.settle(backward=False).totals()
+            if run.has_held:
+                check = Run(Scaled(lag=_SHORT_LAG), *self._inputs).settle(backward=False)
+                if not np.allclose(check.totals(), totals, **_AGREEMENT):
+                    raise Underflow
+            return totals
+
+        return self._summing(task)
 
     def final(self) -> tuple[Floats, Floats]:
         """The log-likelihoods, and the last row of `filter(logs=True)`."""
-        run = self._summing(lambda run: run.settle(backward=False))
+        run = self._summing(lambda run: run.settle(backward=False), may_hold=False)
         return run.totals(), run.final()
 
     def filter(self, *, logs: bool = False) -> Posterior:
@@ -97,7 +115,7 @@ class Trellis:
                 return Posterior(run.totals(), to_logs(run.ring, out))
             return Posterior(run.totals(), run.probabilities(out))
 
-        return self._summing(task)
+        return self._summing(task, may_hold=False)
 
     def posterior(self) -> Posterior:
         def task(run: Run) -> Posterior:
@@ -146,7 +164,13 @@ class Trellis:
 
     def stream(self) -> Stream:
         """For posteriors in pieces that are final when they come, at the cost of two sweeps."""
-        return Stream(self._summing(lambda run: run.settle(backward=True)))
+
+        def task(run: Run) -> Stream:
+            if run.settle(backward=True).has_held:
+                list(run.pieces(lambda *_: None))  # to learn now whether that mattered
+            return Stream(run)
+
+        return self._summing(task)
 
     def viterbi(self, dtype: DTypeLike = np.int64) -> Path:
         """The most probable paths, and their log-probabilities jointly with the evidence."""
@@ -161,4 +185,4 @@ class Trellis:
             shares = draws if isinstance(run.ring, Scaled) else np.log(draws)
             return Path(run.trace(shares, np.int64), run.totals())
 
-        return self._summing(task)
+        return self._summing(task, may_hold=False)

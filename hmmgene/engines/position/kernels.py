@@ -1,4 +1,4 @@
-"""The per-position engine's kernels. Each returns whether its result is safe from underflow."""
+"""The per-position engine's kernels. Each returns its verdict on underflow: see step.py."""
 
 from typing import Any
 
@@ -15,23 +15,26 @@ from hmmgene.engines.position.model import BLOCK, Edges, Rows
 from hmmgene.engines.position.rings import (
     Ring,
     inverse,
+    is_scaled,
     plus_product,
     rescaling,
     times,
 )
 from hmmgene.engines.position.step import (
+    LEAST_TOTAL,
     Messages,
     Spans,
     Work,
     emit,
     enter,
     fill,
-    is_safe,
     leave,
     read_lane,
     state_count,
     sweep_group,
     transit,
+    verdict,
+    watch,
     workspace,
 )
 
@@ -88,12 +91,12 @@ def _count_edges(
 @kernel
 def sweep(
     ring: Ring, edges: Edges, rows: Rows, spans: Spans, direction: int, messages: Messages
-) -> bool:
+) -> int:
     """Carry each span's message to its other end."""
     work = workspace(spans, rows.states, np.empty((rows.states + 1) * LANES))
     for group in range(0, len(spans.order), LANES):
         sweep_group(ring, edges, rows, spans, group, direction, False, messages, work)
-    return is_safe(work)
+    return verdict(work.least)
 
 
 @kernel
@@ -110,7 +113,7 @@ def smooth(
     counts: Floats,
     out: Floats,
     room: Floats,
-) -> bool:
+) -> int:
     """Write each position's posterior, or its filtered distribution if not `look_ahead`.
 
     Results are multiplied by their span's weight. Unless it is empty,
@@ -134,6 +137,9 @@ def smooth(
             for state in range(states):
                 value = load(work.values, at + state)
                 joint = plus_product(ring, joint, value, load(work.message, state))
+            if is_scaled(ring) and edges.may_underflow:
+                # Unless both directions nearly rule each other out, held states weigh nothing.
+                watch(work.least, LEAST_TOTAL, joint)
             scale = times(ring, inverse(ring, joint), load(lane_weights, 0))
             for state in range(states):
                 value = times(ring, load(work.values, at + state), scale)
@@ -146,12 +152,12 @@ def smooth(
             if look_ahead:
                 factor = rescaling(ring, total)[0]
                 total = emit(ring, rows, work, step, factor, after, slot * stride)
-                transit(ring, reversed_edges, rows, after, slot * stride, work)
+                transit(ring, reversed_edges, rows, after, slot * stride, total, work)
         for lane in range(busy):
             span = spans.order[group + lane]
             leave(ring, work, after, slot * stride, total, lane, backward, span)
         _unpack(work.values, spans, group, states, out)
-    return is_safe(work)
+    return verdict(work.least)
 
 
 @kernel
@@ -166,7 +172,7 @@ def trace(
     draws: Floats,
     path: NDArray[Any],
     room: Floats,
-) -> bool:
+) -> int:
     """Choose states from last to first: the best ones, or at random if there are `draws`.
 
     The backward message is the chosen state's row of `arriving`, the transposed transitions.
@@ -199,4 +205,4 @@ def trace(
         for lane in range(busy):
             read_lane(work.message, _ZERO, lane, backward.leaving, spans.order[group + lane])
         _unpack(chosen, spans, group, 1, path)
-    return is_safe(work)
+    return verdict(work.least)

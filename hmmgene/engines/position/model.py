@@ -36,15 +36,15 @@ class Edges(NamedTuple):
 
     first: NDArray[np.int64]  # for each block, and one past the last
     source: NDArray[np.int64]
-    weight: NDArray[np.float64]  # (sources, BLOCK)
+    weight: NDArray[np.float64]  # (sources, targets in a block)
     may_underflow: bool
 
     @classmethod
-    def of(cls, ring: Ring, arriving: NDArray[np.float64]) -> "Edges":
+    def of(cls, ring: Ring, arriving: NDArray[np.float64], width: int = BLOCK) -> "Edges":
         states = len(arriving)
-        padded = np.full((states + -states % BLOCK, states), ring.zero)
+        padded = np.full((states + -states % width, states), ring.zero)
         padded[:states] = arriving
-        blocks = padded.reshape(-1, BLOCK, states)
+        blocks = padded.reshape(-1, width, states)
         block, source = np.nonzero((blocks > ring.zero).any(axis=1) | (states <= BLOCK))
         first = np.searchsorted(block, np.arange(len(blocks) + 1))
         weak = isinstance(ring, Scaled) and bool(arriving.min() < _WEAK_EDGE)
@@ -69,6 +69,7 @@ class Chain:
         if self.log_transitions.shape != (self.states, self.states):
             raise ValueError("transitions need one row and one column for each state")
         self._weights: dict[type, Weights] = {}
+        self._wide_edges: dict[tuple[type, int], Edges] = {}
 
     def starting(self, log_start: NDArray[np.float64]) -> "Chain":
         other = copy.copy(self)
@@ -81,6 +82,13 @@ class Chain:
             edges = Edges.of(ring, leaving.T), Edges.of(ring, leaving)
             self._weights[type(ring)] = Weights(leaving.T.copy(), *edges)
         return self._weights[type(ring)]
+
+    def wide_edges(self, ring: Ring, direction: int) -> Edges:
+        """For the serial sweep, in which each lane has a target state of its own."""
+        if (key := (type(ring), direction)) not in self._wide_edges:
+            arriving = self.weights(ring).arriving
+            self._wide_edges[key] = Edges.of(ring, arriving if direction > 0 else arriving.T, LANES)
+        return self._wide_edges[key]
 
 
 class Rows(NamedTuple):

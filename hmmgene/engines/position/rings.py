@@ -16,6 +16,7 @@ from hmmgene.engines.position.lanes import if_less
 
 # Scaled inputs that are not zero are raised to FLOOR, so that no product of three underflows
 # and zero always means impossible. While no message falls below SAFE, that changes no result.
+# A state that does fall so far behind is held there, and inference.py checks that this is harmless.
 FLOOR, SAFE = 1e-100, 1e-80
 _LOG_NEGLIGIBLE = -37.0  # below the rounding error of a sum that holds a 1
 
@@ -25,6 +26,7 @@ class Scaled(NamedTuple):
 
     zero: float = 0.0
     one: float = 1.0
+    lag: float = SAFE  # the smallest share of the total that a possible state is given
 
 
 class Logs(NamedTuple):
@@ -32,6 +34,7 @@ class Logs(NamedTuple):
 
     zero: float = -np.inf
     one: float = 0.0
+    lag: float = 0.0
 
 
 class Best(NamedTuple):
@@ -39,6 +42,7 @@ class Best(NamedTuple):
 
     zero: float = -np.inf
     one: float = 0.0
+    lag: float = 0.0
 
 
 Ring = Scaled | Logs | Best
@@ -99,6 +103,12 @@ def inverse(ring: Ring, value: Lanes) -> Lanes:
     """Zero has none, and gets one."""
     exact = 1.0 / value if is_scaled(ring) else 0.0 - value
     return if_less(ring.zero, value, exact, ring.one)
+
+
+@inline
+def held(ring: Ring, message: Lanes, total: Lanes) -> Lanes:
+    """A scaled message in which no possible state lags further than the ring allows."""
+    return if_less(0.0, message, max(message, total * ring.lag), 0.0)
 
 
 @inline

@@ -16,31 +16,27 @@ from hmmgene.engines.position import kernels
 from hmmgene.engines.position.chunks import (
     CHUNK,
     RUN_UPS,
-    Carry,
     Chunks,
     Relay,
     blank_messages,
     jobs,
 )
 from hmmgene.engines.position.model import BLOCK, Chain, Evidence, Rows, Where
-from hmmgene.engines.position.rings import Best, Ring, Scaled, from_logs, to_logs
-from hmmgene.engines.position.step import Messages, Spans
+from hmmgene.engines.position.rings import Ring, Scaled, from_logs, to_logs
+from hmmgene.engines.position.serial import sweep_in_turn
+from hmmgene.engines.position.step import HELD, UNSAFE, Messages, Spans
 
 Visit = Callable[[slice, Floats, Any], Any]  # positions, their posterior, transition counts
 
 _CELLS_PER_JOB = 1 << 19  # positions times states; fixed, so threads cannot reorder a sum
-_BRIDGED_STATES = 4  # beyond this, a sweep from each state is no faster than one lane alone
+_LEAST_JOB = CHUNK * LANES * 3 // 4  # positions, so that one group of long chunks makes a job
+_BRIDGED_STATES = 4  # beyond this, a sweep from each state is no faster than going in turn
 _TRACE_RUN_UP = (256,)
 _NOTHING = np.empty(0)
 
 
 class Underflow(ArithmeticError):
     """Scaled probabilities cannot be trusted for this input."""
-
-
-def _require(safe: bool) -> None:
-    if not safe:
-        raise Underflow
 
 
 def _part(messages: Messages, job: slice) -> Messages:
@@ -56,6 +52,8 @@ def _shares(logs: Floats, row_weights: Floats) -> Floats:
 
 
 class Run:
+    """Holds the messages between chunks, in both directions."""
+
     def __init__(
         self,
         ring: Ring,
@@ -72,7 +70,7 @@ class Run:
         self._importance = np.ones(len(self._chunks))
         self._ring_importance = self._importance * ring.one
         self._forward = Relay(ring, self._chunks, 1, from_logs(ring, chain.log_start))
-        self._sweep_forward, self._sweep_back = partial(self._sweep, 1), partial(self._sweep, -1)
+        self.has_held = False  # whether any state has lagged as far as the ring allows
 
     @cached_property
     def _backward(self) -> Relay:
@@ -100,28 +98,31 @@ class Run:
         self._on_sides(partial(self._prepare, True), backward)
         return self
 
-    def _on_sides(self, task: Callable[[Relay, Carry], Any], backward: bool) -> list[Any]:
-        """The directions run side by side, since each may have to go chunk by chunk."""
-        if not backward:
-            return [task(self._forward, self._sweep_forward)]
-        sides = (self._forward, self._sweep_forward), (self._backward, self._sweep_back)
-        threads = self._threads if self._size * self._chain.states > _CELLS_PER_JOB else 1
-        return list(ordered_map(lambda side: task(*side), sides, threads))
+    def _relay(self, direction: int) -> Relay:
+        return self._forward if direction > 0 else self._backward
 
-    def _prepare(self, exact: bool, relay: Relay, sweep: Carry) -> None:
-        few = self._chain.states <= _BRIDGED_STATES
-        if isinstance(self.ring, Best) and not few:
-            relay.guess(sweep, RUN_UPS[:-1])  # a wrong guess costs a best path only that chunk
-            return
+    def _on_sides(self, task: Callable[[int], None], backward: bool) -> None:
+        """The directions run side by side, since each may have to go chunk by chunk."""
+        is_large = self._size * self._chain.states > _CELLS_PER_JOB
+        threads = self._threads if backward and is_large else 1
+        list(ordered_map(task, (1, -1) if backward else (1,), threads))
+
+    def _prepare(self, exact: bool, direction: int) -> None:
+        """Guess the messages, and work out those that cannot be guessed."""
+        relay, sweep = self._relay(direction), partial(self._sweep, direction)
         doubtful = relay.guess(sweep, RUN_UPS)
-        if few and len(doubtful):
+        if len(doubtful) and self._chain.states <= _BRIDGED_STATES:
             with suppress(Underflow):
                 relay.bridge(sweep, doubtful)
                 doubtful = doubtful[:0]
         if len(doubtful):
-            relay.settle(sweep, doubtful)
+            relay.run(partial(self._sweep_in_turn, direction), doubtful)
         if exact:
-            relay.settle(sweep)
+            self._settle(direction)
+
+    def _settle(self, direction: int) -> None:
+        carries = partial(self._sweep, direction), partial(self._sweep_in_turn, direction)
+        self._relay(direction).settle(*carries)
 
     def smooth(
         self,
@@ -139,7 +140,7 @@ class Run:
             relays, every = (self._forward, self._backward), np.arange(len(self._chunks))
             if not sum(len(relay.hand_on(every)) for relay in relays[: 1 + look_ahead]):
                 return result
-            self._on_sides(Relay.settle, look_ahead)
+            self._on_sides(self._settle, look_ahead)
         return combine(self.pieces(visit, look_ahead, counts, out))
 
     def pieces(
@@ -156,7 +157,9 @@ class Run:
             forward, backward = (_part(side, job) for side in sides)
             inputs = self.ring, edges, reversed_edges, rows, spans, forward, backward
             weights, room = self._ring_importance[job], self._room(spans)
-            _require(kernels.smooth(*inputs, weights, look_ahead, used, piece.reshape(-1), room))
+            self._accept(
+                kernels.smooth(*inputs, weights, look_ahead, used, piece.reshape(-1), room)
+            )
             return visit(span, piece, self._transition_counts(used) if counts else 0.0)
 
         return self._in_jobs(run, chunks.length)
@@ -192,11 +195,8 @@ class Run:
                 states = path[where]
                 inputs = self.ring, weights.edges, weights.arriving, rows, spans
                 shares = _NOTHING if draws is None else draws[where]
-                sides, room = (
-                    (_part(ahead, job), _part(back, job)),
-                    self._room(spans),
-                )
-                _require(kernels.trace(*inputs, *sides, shares, states, room))
+                sides = _part(ahead, job), _part(back, job)
+                self._accept(kernels.trace(*inputs, *sides, shares, states, self._room(spans)))
                 if keep and not isinstance(where, slice):
                     path[where] = states
 
@@ -205,7 +205,7 @@ class Run:
                 forward.record(chunks, ahead)
 
         if self._chunks.linked:
-            self._prepare(False, forward, self._sweep_forward)
+            self._prepare(False, 1)
             backward.guess(partial(carry, False), _TRACE_RUN_UP)
         todo = np.arange(len(self._chunks))
         for _ in range(2):  # tracing checks the guesses of both directions, and mends most
@@ -214,9 +214,9 @@ class Run:
                 return path
             todo = np.union1d(*changed)
         assumed = forward.messages.entering.copy()
-        forward.settle(self._sweep_forward)
+        self._settle(1)
         corrected = np.flatnonzero((forward.messages.entering != assumed).any(axis=1))
-        backward.settle(partial(carry, True), np.union1d(todo, corrected), paths=True)
+        backward.settle_paths(partial(carry, True), np.union1d(todo, corrected))
         return path
 
     def _sweep(
@@ -226,9 +226,30 @@ class Run:
 
         def run(job: slice) -> None:
             _, rows, spans = self._load(first[job], length[job])
-            _require(kernels.sweep(self.ring, edges, rows, spans, direction, _part(messages, job)))
+            self._accept(
+                kernels.sweep(self.ring, edges, rows, spans, direction, _part(messages, job))
+            )
 
         list(self._in_jobs(run, length))
+
+    def _sweep_in_turn(
+        self, direction: int, chunks: Indices, first: Indices, length: Indices, messages: Messages
+    ) -> None:
+        edges = self._chain.wide_edges(self.ring, direction)
+        follows = self._relay(direction).follows(chunks)
+        for job in self._jobs(length)[::direction]:
+            opening = job.start if direction > 0 else job.stop - 1
+            if follows[opening]:
+                messages.entering[opening] = messages.leaving[opening - direction]
+            _, rows, spans = self._load(first[job], length[job])
+            inputs = self.ring, edges, rows, spans, direction, follows[job]
+            self._accept(sweep_in_turn(*inputs, _part(messages, job)))
+
+    def _accept(self, verdict: int) -> None:
+        if verdict == UNSAFE:
+            raise Underflow
+        if verdict == HELD:
+            self.has_held = True
 
     def _room(self, spans: Spans) -> Floats:
         """Memory for a group's forward values, kept because fresh pages are slow to touch."""
@@ -238,8 +259,11 @@ class Run:
         return np.asarray(self._kept.room)
 
     def _in_jobs(self, run: Callable[[slice], Any], length: Indices) -> Iterator[Any]:
-        parts = jobs(length, max(_CELLS_PER_JOB // self._chain.states, CHUNK * LANES * 3 // 4))
+        parts = self._jobs(length)
         return ordered_map(run, parts, min(self._threads, len(parts)))
+
+    def _jobs(self, length: Indices) -> list[slice]:
+        return jobs(length, max(_CELLS_PER_JOB // self._chain.states, _LEAST_JOB))
 
     def _load(self, first: Indices, length: Indices) -> tuple[Where, Rows, Spans]:
         ends = length.cumsum()

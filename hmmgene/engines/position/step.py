@@ -19,6 +19,7 @@ from hmmgene.engines.position.model import BLOCK, Edges, Rows
 from hmmgene.engines.position.rings import (
     SAFE,
     Ring,
+    held,
     inverse,
     is_scaled,
     plus,
@@ -26,6 +27,11 @@ from hmmgene.engines.position.rings import (
     rescaling,
     times,
 )
+
+# What a kernel says of its scaled results: they are exact; some states were held, which may or may
+# not matter; or a held state or floored evidence did matter.
+EXACT, HELD, UNSAFE = range(3)
+LEAST_MESSAGE, LEAST_TOTAL = range(2)  # the rows of `Work.least`
 
 _SAFE_TOTAL = SAFE**0.5
 
@@ -76,23 +82,29 @@ def fill(array: Floats, value: float) -> None:
 
 
 @inline
-def _watch(least: Floats, index: int, value: Lanes) -> None:
+def watch(least: Floats, index: int, value: Lanes) -> None:
+    """Keep the smallest value that is not zero."""
     # Without the addition LLVM makes this a masked store, which some CPUs take very long over.
     store(least, index, min(if_less(0.0, value, value, 1.0), load(least, index)) + 0.0)
 
 
 @inline
-def is_safe(work: Work) -> bool:
-    safe = True
+def verdict(least: Floats) -> int:
+    """EXACT, HELD or UNSAFE."""
+    worst = EXACT
     for lane in range(LANES):
-        safe &= work.least[lane] >= SAFE and work.least[LANES + lane] >= _SAFE_TOTAL
-    return safe
+        if least[LEAST_TOTAL * LANES + lane] < _SAFE_TOTAL:
+            return UNSAFE
+        if least[LEAST_MESSAGE * LANES + lane] < SAFE:
+            worst = HELD
+    return worst
 
 
 @inline
 def emit(
     ring: Ring, rows: Rows, work: Work, step: int, factor: Lanes, values: Floats, at: int
 ) -> Lanes:
+    """Weigh `work.message` by a step's evidence into `values` from row `at`; return their sum."""
     places, total = lanes.indexes(work.rows, step), spread(ring.zero)
     for state in range(state_count(rows)):
         weight = times(ring, lanes.gather(rows.table, places, state), factor)
@@ -100,12 +112,15 @@ def emit(
         store(values, at + state, value)
         total = plus(ring, total, value)
     if is_scaled(ring):
-        _watch(work.least, 1, total)
+        watch(work.least, LEAST_TOTAL, total)
     return total
 
 
 @inline
-def transit(ring: Ring, edges: Edges, rows: Rows, values: Floats, at: int, work: Work) -> None:
+def transit(
+    ring: Ring, edges: Edges, rows: Rows, values: Floats, at: int, total: Lanes, work: Work
+) -> None:
+    """Send the states' values, which begin at row `at` and sum to `total`, into `work.message`."""
     few = len(rows.unrolled)
     for block in range(1 if few else len(edges.first) - 1):
         a = b = c = d = spread(ring.zero)
@@ -122,9 +137,11 @@ def transit(ring: Ring, edges: Edges, rows: Rows, values: Floats, at: int, work:
         if few != 2:
             store(work.message, BLOCK * block + 2, c)
             store(work.message, BLOCK * block + 3, d)
-    if edges.may_underflow:
+    if is_scaled(ring) and edges.may_underflow:
         for state in range(state_count(rows)):
-            _watch(work.least, 0, load(work.message, state))
+            message = load(work.message, state)
+            watch(work.least, LEAST_MESSAGE, message)
+            store(work.message, state, held(ring, message, total))
 
 
 @inline
@@ -201,7 +218,7 @@ def sweep_group(
                 log_scale += lanes.gather(rows.table, lanes.indexes(work.rows, step), rows.states)
             at = step * state_count(rows) if keep else 0
             total = emit(ring, rows, work, step, factor, work.values, at)
-            transit(ring, edges, rows, work.values, at, work)
+            transit(ring, edges, rows, work.values, at, total, work)
             step += 1
         leave(ring, work, work.values, at, total, lane, messages, span)
         rest = lanes.lane_of(total, lane)
