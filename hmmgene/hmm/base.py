@@ -1,6 +1,7 @@
 """What hidden Markov and hidden semi-Markov models share: parameters, decoding and learning."""
 
 import bisect
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Literal, Self
@@ -21,7 +22,10 @@ from hmmgene.hmm.learning import Counts, History, Rules
 
 
 class Model(ABC):
-    """Models never change: fitting returns a new one. All logarithms are natural."""
+    """Models never change: fitting returns a new one. All logarithms are natural.
+
+    A method's `threads` replaces the model's own for that call.
+    """
 
     parts: tuple[str, ...] = ("start", "transitions", "emissions")  # that fitting updates
     history: History | None = None  # of the fit that made this model
@@ -62,38 +66,50 @@ class Model(ABC):
     def state_names(self, path: Iterable[int]) -> list[Any]:
         return self.alphabet.decode(path)
 
-    def log_likelihood(self, x: Any, *, allow_impossible: bool = False) -> float:
+    def log_likelihood(
+        self, x: Any, *, allow_impossible: bool = False, threads: int | None = None
+    ) -> float:
         """An impossible sequence raises an error, or gives -inf if that is allowed."""
-        return float(self.log_likelihoods([x], allow_impossible=allow_impossible)[0])
+        totals = self.log_likelihoods([x], allow_impossible=allow_impossible, threads=threads)
+        return float(totals[0])
 
     def log_likelihoods(
-        self, sequences: Iterable[Any], *, allow_impossible: bool = False
+        self,
+        sequences: Iterable[Any],
+        *,
+        allow_impossible: bool = False,
+        threads: int | None = None,
     ) -> Floats:
-        batch = self._batch(sequences)
+        """One for each sequence."""
+        batch = self._batch(sequences, threads)
         totals = self.score_batch(batch)
         return totals if allow_impossible else self.require_possible(batch, totals)
 
-    def posterior(self, x: Any) -> Floats:
+    def posterior(self, x: Any, *, threads: int | None = None) -> Floats:
         """(T, states): each state's probability at each step, given the whole sequence."""
-        return self.posteriors([x])[0]
+        return np.asarray(self.posteriors([x], threads=threads)[0])
 
-    def posteriors(self, sequences: Iterable[Any]) -> list[Floats]:
-        batch = self._batch(sequences)
+    def posteriors(self, sequences: Iterable[Any], *, threads: int | None = None) -> Any:
+        """A list of `posterior`s or, for the rows of an array, a (sequences, T, states) array."""
+        batch = self._batch(sequences, threads)
         totals, probability = self.smooth_batch(batch)
         self.require_possible(batch, totals)
         return batch.split(probability)
 
-    def posterior_path(self, x: Any) -> Indices:
+    def posterior_path(self, x: Any, *, threads: int | None = None) -> Indices:
         """The most probable state at each step. Unlike Viterbi's, the path may be impossible."""
-        return np.asarray(self.posterior(x).argmax(axis=1))
+        return np.asarray(self.posterior(x, threads=threads).argmax(axis=1))
 
-    def viterbi(self, x: Any) -> tuple[Indices, float]:
+    def viterbi(self, x: Any, *, threads: int | None = None) -> tuple[Indices, float]:
         """The most probable path, and the log-probability of it together with `x`."""
-        paths, scores = self.viterbi_paths([x])
+        paths, scores = self.viterbi_paths([x], threads=threads)
         return paths[0], float(scores[0])
 
-    def viterbi_paths(self, sequences: Iterable[Any]) -> tuple[list[Indices], Floats]:
-        batch = self._batch(sequences)
+    def viterbi_paths(
+        self, sequences: Iterable[Any], *, threads: int | None = None
+    ) -> tuple[Any, Floats]:
+        """The paths, in a list or an array as with `posteriors`, and their log-probabilities."""
+        batch = self._batch(sequences, threads)
         states, scores = self.decode_batch(batch)
         return batch.split(states), self.require_possible(batch, scores)
 
@@ -103,9 +119,11 @@ class Model(ABC):
         states = self._draw_path(checks.whole_number("length", length), generator)
         return states, self.emission.sample(states, generator)
 
-    def sample_posterior(self, x: Any, count: int = 1, seed: Seed = None) -> Indices:
+    def sample_posterior(
+        self, x: Any, count: int = 1, seed: Seed = None, *, threads: int | None = None
+    ) -> Indices:
         """(count, T): paths drawn in proportion to their probability given `x`."""
-        batch, generator = self._batch([x]), np.random.default_rng(seed)
+        batch, generator = self._batch([x], threads), np.random.default_rng(seed)
         self.require_possible(batch, self.score_batch(batch))
         return self._draw_posterior(batch, checks.whole_number("count", count, 1), generator)
 
@@ -121,6 +139,7 @@ class Model(ABC):
         frozen: Collection[str] = (),
         restarts: int = 0,
         seed: Seed = 0,
+        threads: int | None = None,
     ) -> Self:
         """A new model fitted to one sequence or a list of them, with its `history`.
 
@@ -128,7 +147,7 @@ class Model(ABC):
         `restarts` random starting points compete with this model's own parameters.
         """
         listed, single = as_sequences(sequences, self.emission.is_observation)
-        batch = self._batch(listed)
+        batch = self._batch(listed, threads)
         if labels is not None:
             batch = batch.labelled(self.alphabet, [labels] if single else list(labels))
         rules = Rules.checked(
@@ -141,9 +160,9 @@ class Model(ABC):
         moves = np.count_nonzero(self.start) + np.count_nonzero(self.transitions)
         return int(moves) - 1 - len(self.start) + self.emission.parameter_count()
 
-    def bic(self, sequences: Any) -> float:
+    def bic(self, sequences: Any, *, threads: int | None = None) -> float:
         """The Bayesian information criterion: lower is better."""
-        batch = self._batch(as_sequences(sequences, self.emission.is_observation)[0])
+        batch = self._batch(as_sequences(sequences, self.emission.is_observation)[0], threads)
         total = self.require_possible(batch, self.score_batch(batch)).sum()
         return float(self.parameter_count() * np.log(max(batch.size, 1)) - 2 * total)
 
@@ -152,8 +171,8 @@ class Model(ABC):
 
     # The rest serves learning and `hmmgene segment`, which hold their data as a Batch.
 
-    def _batch(self, sequences: Iterable[Any]) -> Batch:
-        return Batch.of(self.emission, list(sequences))
+    def _batch(self, sequences: Iterable[Any], threads: int | None) -> Batch:
+        return Batch.of(self.emission, sequences, threads)
 
     def fit_batch(self, batch: Batch, rules: Rules, restarts: int = 0, seed: Seed = 0) -> Self:
         def step(model: Self) -> tuple[float, Self]:
@@ -181,7 +200,7 @@ class Model(ABC):
         first, end = batch.offsets[index : index + 2].tolist()
 
         def is_impossible(last: int) -> bool:
-            prefix = Batch(batch.x, np.array([first, last + 1]), batch.labels)
+            prefix = dataclasses.replace(batch, offsets=np.array([first, last + 1]), weights=None)
             return bool(self.score_batch(prefix)[0] == -np.inf)
 
         reach = 1  # most dead ends come early, and each try costs the length of its prefix
@@ -214,14 +233,10 @@ class Model(ABC):
                 drawn *= getattr(self, name) > 0
                 changes[name] = drawn / drawn.sum(axis=-1, keepdims=True)
         if "emissions" not in frozen:
-            old = self.emission
-            new = changes["emission"] = old.randomised(
-                batch.sample(old, generator), count, generator
+            drawn_emission = self.emission.randomised(
+                batch.sample(self.emission, generator), count, generator
             )
-            if set(frozen) & set(old.per_state):
-                names = *old.per_state, *old.shared
-                kept = {name: getattr(old if name in frozen else new, name) for name in names}
-                changes["emission"] = type(old)(**kept)
+            changes["emission"] = drawn_emission.keeping(self.emission, frozen)
         return self.replace(**changes)
 
     @abstractmethod

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.engines.position.inference import Computed, Evidence, Where
 from hmmgene.hmm.alphabet import Alphabet
-from hmmgene.hmm.checks import ObservationError
+from hmmgene.hmm.checks import ObservationError, whole_number
 from hmmgene.hmm.emission import Emission
+from hmmgene.hmm.spaced import Distances, Spaced, distances_between
 
 _SAMPLE_SIZE = 20_000
 
@@ -31,11 +32,25 @@ class Batch:
     offsets: Indices
     labels: Labels | None = None
     weights: Floats | None = None  # for each sequence
+    distances: Distances | None = None  # if the observations are unevenly spaced
+    threads: int | None = None  # in place of the model's
+    is_stacked: bool = False
 
     @classmethod
-    def of(cls, emission: Emission, sequences: Sequence[Any]) -> Self:
-        values, offsets = joined(emission.encode, sequences)
-        return cls(emission.in_context(values, offsets), offsets)
+    def of(cls, emission: Emission, sequences: Iterable[Any], threads: int | None = None) -> Self:
+        """`sequences` may also be the rows of one array."""
+        threads = None if threads is None else whole_number("threads", threads, 1)
+        is_stacked = _is_stacked(sequences)
+        listed: Any = sequences if is_stacked else list(sequences)
+        positions = None
+        if not is_stacked and Spaced in set(map(type, listed)):
+            listed = [x if isinstance(x, Spaced) else Spaced(range(len(x)), x) for x in listed]
+            positions = np.concatenate([x.positions for x in listed])
+            listed = [x.observations for x in listed]
+        values, offsets = joined(emission.encode, listed)
+        distances = None if positions is None else distances_between(positions, offsets)
+        x = emission.in_context(values, offsets)
+        return cls(x, offsets, distances=distances, threads=threads, is_stacked=is_stacked)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -80,35 +95,35 @@ class Batch:
 
         return Computed(restricted)
 
-    def statistics(self, emission: Emission, span: slice, weights: Floats) -> Any:
-        piece = self.x[span]
-        if (seen := emission.observed(piece)) is None:
-            return emission.statistics(piece, weights)
-        return emission.statistics(piece[seen], weights[seen]) if seen.any() else 0
-
     def sample(self, emission: Emission, generator: np.random.Generator) -> NDArray[Any]:
         """Observations to draw a random starting point from."""
-        size = min(self.size, _SAMPLE_SIZE)
-        piece = self.x[np.sort(generator.choice(self.size, size, replace=False))]
-        seen = emission.observed(piece)
-        if not size or (seen is not None and not seen.any()):
-            raise ObservationError("there are no observations to learn from")
-        return np.asarray(piece if seen is None else piece[seen])
+        chosen = generator.choice(self.size, min(self.size, _SAMPLE_SIZE), replace=False)
+        return emission.without_missing(self.x[np.sort(chosen)])
 
-    def split(self, values: NDArray[Any]) -> list[NDArray[Any]]:
-        return [values[start:end] for start, end in pairwise(self.offsets.tolist())]
+    def split(self, values: NDArray[Any]) -> Any:
+        """Each sequence's rows: as a list, or as one array if the sequences came as one."""
+        lengths = np.diff(self.offsets)
+        if lengths.min() < lengths.max():
+            return [values[start:end] for start, end in pairwise(self.offsets.tolist())]
+        stacked = values.reshape(len(self), lengths[0], *values.shape[1:])
+        return stacked if self.is_stacked else list(stacked)
+
+
+def _is_stacked(sequences: Any) -> bool:
+    """Whether these are sequences of one length, as the rows of a plain array."""
+    return type(sequences) is np.ndarray and sequences.ndim >= 2 and sequences.size > 0
 
 
 def is_one_sequence(data: Any, is_observation: Callable[[Any], bool]) -> bool:
-    if isinstance(data, str | bytes) or hasattr(data, "seq"):
+    if isinstance(data, str | bytes | Spaced) or hasattr(data, "seq"):
         return True
     if isinstance(data, np.ndarray) and data.shape[1:] == (1,):
         return True
     return any(is_observation(item) for item in data[:1]) if len(data) else False
 
 
-def as_sequences(data: Any, is_observation: Callable[[Any], bool]) -> tuple[list[Any], bool]:
-    """One sequence or several as a list, and whether it was one."""
+def as_sequences(data: Any, is_observation: Callable[[Any], bool]) -> tuple[Any, bool]:
+    """One sequence or several as a list, or as the rows of an array, and whether it was one."""
     if hasattr(data, "to_numpy"):
         data = data.to_numpy()
     elif not hasattr(data, "__getitem__") and isinstance(data, Iterable):
@@ -116,7 +131,9 @@ def as_sequences(data: Any, is_observation: Callable[[Any], bool]) -> tuple[list
     if not hasattr(data, "__len__") or getattr(data, "ndim", 1) == 0 or isinstance(data, dict):
         raise ObservationError(f"expected a sequence or a list of them, but found {data!r:.40}")
     single = is_one_sequence(data, is_observation)
-    return [data] if single else list(data), single
+    if single:
+        return [data], True
+    return data if _is_stacked(data) else list(data), False
 
 
 def joined(
@@ -130,6 +147,11 @@ def joined(
         raise ObservationError("there are no sequences")
     try:
         # Checking thousands of short sequences one by one would take longer than the inference.
+        if _is_stacked(sequences):
+            rows = np.asarray(sequences)
+            return encode(rows.reshape(-1, *rows.shape[2:])), np.arange(len(rows) + 1) * rows.shape[
+                1
+            ]
         kinds = set(map(type, sequences))
         if kinds == {np.ndarray}:
             return encode(np.concatenate(sequences, casting="no")), _offsets(sequences)

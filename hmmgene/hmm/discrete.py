@@ -53,9 +53,7 @@ class _Symbols(Emission):
         return contexts.draw_symbols(self._tables, states, generator)
 
     def statistics(self, x: Indices, weights: Floats) -> Floats:
-        counts = np.zeros((len(self._log_table), weights.shape[1]))
-        _tally(for_kernel(x, np.int64), for_kernel(weights), counts)
-        return counts
+        return tally(x, weights, len(self._log_table))
 
     def updated(self, statistics: Floats, update: Update) -> Self:
         """A word with a short context is shared among the words that it may have been."""
@@ -163,6 +161,13 @@ def encode_dna(x: Any) -> dna.Bases:
 
 
 _ANY_BASE = Alphabet("base", 5, "ACGTN")
+
+
+def tally(codes: NDArray[Any], weights: Floats, size: int) -> Floats:
+    """(size, columns): the sum of the rows of `weights` that have each code."""
+    counts = np.zeros((size, weights.shape[1]))
+    _tally(for_kernel(codes, np.int64), for_kernel(weights), counts)
+    return counts
 
 
 @kernel

@@ -78,6 +78,17 @@ class Emission:
             raise self._lacks("parameter_count", "BIC")
         return sum(np.size(getattr(self, name)) for name in self.per_state)
 
+    def parameter_names(self) -> tuple[str, ...]:
+        """What `fit` may be told to leave frozen."""
+        return self.per_state
+
+    def keeping(self, old: Self, names: Collection[str]) -> Self:
+        """This emission, but with those of its parameters that are named as they are in `old`."""
+        if not set(names) & set(self.parameter_names()):
+            return self
+        arguments = *self.per_state, *self.shared
+        return type(self)(**{key: getattr(old if key in names else self, key) for key in arguments})
+
     def is_observation(self, item: Any) -> bool:
         """Whether this is one observation, as opposed to a whole sequence."""
         return not hasattr(item, "__len__") or (
@@ -112,6 +123,19 @@ class Emission:
         if x.dtype.kind != "f" or not (missing := np.isnan(x)).any():
             return None
         return np.asarray(~missing.reshape(len(x), -1).all(axis=1))
+
+    def observed_statistics(self, x: NDArray[Any], weights: Floats) -> Any:
+        """`statistics` of the observations that are not missing, or 0 if all are."""
+        if (seen := self.observed(x)) is None:
+            return self.statistics(x, weights)
+        return self.statistics(x[seen], weights[seen]) if seen.any() else 0
+
+    def without_missing(self, x: NDArray[Any]) -> NDArray[Any]:
+        """A sample to start fitting from, which must not be empty."""
+        seen = self.observed(x)
+        if not len(kept := x if seen is None else x[seen]):
+            raise ObservationError("there are no observations to learn from")
+        return np.asarray(kept)
 
     def forecast(self, x: NDArray[Any], ahead: Floats, transitions: Floats) -> Floats:
         """Expected observations after the encoded `x`, from the predicted states `ahead`."""

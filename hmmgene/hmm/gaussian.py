@@ -1,7 +1,7 @@
-"""Gaussian emissions, and mixtures of them."""
+"""Gaussian emissions."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,11 +10,14 @@ from hmmgene.compute.arrays import Floats
 from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks
 from hmmgene.hmm.checks import ModelError
-from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.emission import UNVISITED, Emission, Update
 from hmmgene.hmm.gaussian_kernels import add_moments, log_densities
 
-_VARIANCE_FLOOR = 1e-10  # as a share of the data's variance: a state cannot shrink to a point
+# A state cannot shrink to a point. Its variance stops where rounding errors begin, which depends
+# on its own mean and on how far that has just moved, and never on the other states.
+_ROUNDING = 1e-13
+_LEAST_VARIANCE = 1e-100  # for a state whose observations are all zero
+_LEAST_EIGENVALUE = 1e-10  # of a matrix of correlations
 
 
 class Gaussian(Emission):
@@ -24,7 +27,9 @@ class Gaussian(Emission):
     shape (states, D, D). Single components of an observation may be missing.
     """
 
-    family, per_state = "gaussian", ("means", "covariances")
+    family = "gaussian"
+    per_state: ClassVar[tuple[str, ...]] = "means", "covariances"
+    sharing = 1  # fitting gives each so many states in a row the same covariance
 
     def __init__(self, means: ArrayLike, covariances: ArrayLike) -> None:
         self.means = checks.numbers("means", means, 1, 2)
@@ -96,6 +101,9 @@ class Gaussian(Emission):
         complete[:, 1:, 1:] += moments[:, :1, :1] * (self._matrices - slopes @ known)
         return np.asarray(complete)
 
+    def _with(self, means: Floats, covariances: Floats) -> Self:
+        return type(self)(means, covariances)
+
     def updated(self, statistics: Floats, update: Update) -> Self:
         weight = statistics[:, 0, 0]
         if not (visited := weight > UNVISITED).any():
@@ -103,31 +111,35 @@ class Gaussian(Emission):
         moments = statistics / np.maximum(weight, UNVISITED)[:, None, None]
         drift, products = moments[:, 0, 1:], moments[:, 1:, 1:]
         shift = drift * visited[:, None] * ("means" not in update.frozen)
-        means = (self._centres + shift).reshape(self.means.shape)
+        centres = self._centres + shift
+        means = centres.reshape(self.means.shape)
         if "covariances" in update.frozen:
-            return type(self)(means, self.covariances)
+            return self._with(means, self.covariances)
         matrices = products - shift[:, :, None] * shift[:, None, :]
-        variances, centres = np.einsum("sii->si", matrices), self._centres + shift
-        overall = np.average(centres, 0, weight)
-        floor = _VARIANCE_FLOOR * _usable(
-            np.average(variances + (centres - overall) ** 2, 0, weight)
-        )
+        floors = _ROUNDING * shift**2 + (_ROUNDING * centres) ** 2 + _LEAST_VARIANCE
+        if self.sharing > 1:
+            matrices, floors = (self._pooled(values, weight) for values in (matrices, floors))
+            visited = self._pooled(visited, weight) > 0
         if self._full:
-            units = np.sqrt(np.outer(floor, floor))
-            values, vectors = np.linalg.eigh(matrices / units)
-            least = np.maximum(1.0, 1e-12 * values[:, -1:])
-            spread = matrices + (vectors * (least - values).clip(0)[:, None]) @ vectors.mT * units
+            spread = _nonsingular(matrices, floors)
         else:
-            spread = np.maximum(variances, floor)
+            spread = np.maximum(np.einsum("sii->si", matrices), floors)
             spread = spread.mean(axis=1) if self.covariances.ndim == 1 else spread
         spread[~visited] = self.covariances[~visited]
-        return type(self)(means, spread)
+        return self._with(means, spread)
+
+    def _pooled(self, values: NDArray[Any], weight: Floats) -> Floats:
+        """For each state, the weighted mean over those that share its covariance."""
+        weights = weight.reshape(-1, self.sharing)
+        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), UNVISITED)
+        grouped = values.reshape(*shares.shape, *values.shape[1:])
+        return np.asarray(np.einsum("gs,gs...->g...", shares, grouped).repeat(self.sharing, axis=0))
 
     def randomised(self, x: Floats, states: int, generator: np.random.Generator) -> Self:
         centres, variances = scattered_centres(x, states, generator)
         forms = variances.mean(), variances, np.diag(variances)
         spread = np.array([forms[self.covariances.ndim - 1]] * states)
-        return type(self)(centres.reshape(states, *self.shape), spread)
+        return self._with(centres.reshape(states, *self.shape), spread)
 
     def sample(self, states: NDArray[np.int64], generator: np.random.Generator) -> Floats:
         drawn = generator.standard_normal((len(states), self._centres.shape[1]))
@@ -143,82 +155,56 @@ class Gaussian(Emission):
         free = (
             (self.covariances.size + self.means.size) // 2 if self._full else self.covariances.size
         )
-        return self.means.size + free
+        return self.means.size + free // self.sharing
 
 
-class GaussianMixture(Emission):
-    """`weights[state, component]`; the rest as for `Gaussian`, with the component as axis 1."""
+class TiedGaussian(Gaussian):
+    """All states share one `covariance`: a variance, D variances or a (D, D) matrix."""
 
-    family, per_state = "gaussian-mixture", ("weights", "means", "covariances")
+    family, per_state, shared = "tied-gaussian", ("means",), ("covariance",)
 
-    def __init__(self, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> None:
-        self.weights = checks.distributions("weights", weights, 2)
-        self.means = checks.numbers("means", means, 2, 3)
-        self.covariances = checks.numbers("covariances", covariances, 2, 3, 4)
-        flat = []
-        for name, array in ("means", self.means), ("covariances", self.covariances):
-            rest = array.shape[2:]
-            checks.require_shape(name, array, self.weights.shape + rest, "to match the weights")
-            flat.append(array.reshape(-1, *rest))
-        self._components = Gaussian(*flat)
-        self.states, self.shape = len(self.weights), self._components.shape
+    def __init__(self, means: ArrayLike, covariance: ArrayLike) -> None:
+        self.covariance = checks.numbers("covariance", covariance, 0, 1, 2)
+        self.sharing = len(checks.numbers("means", means, 1, 2))
+        super().__init__(means, self.covariance[None].repeat(self.sharing, axis=0))
 
-    def _with(self, weights: Floats, components: Gaussian) -> Self:
-        arrays = components.means, components.covariances
-        return type(self)(weights, *(a.reshape(weights.shape + a.shape[1:]) for a in arrays))
+    def _with(self, means: Floats, covariances: Floats) -> Self:
+        return type(self)(means, covariances[0])
 
-    def _shares(self, x: Floats) -> tuple[Floats, Floats]:
-        """Each component's share of its state's density, and that density's logarithm."""
-        logs = self._components.log_likelihoods(x).reshape(len(x), *self.weights.shape)
-        logs = np.ascontiguousarray((logs + checks.logarithm(self.weights)).transpose(2, 0, 1))
-        top = logs.max(axis=0).clip(-1e300)
-        shares = np.exp(logs - top)
-        total = shares.sum(axis=0)
-        return shares / np.maximum(total, 1.0), top + checks.logarithm(total)
-
-    def log_likelihoods(self, x: Floats) -> Floats:
-        return self._shares(x)[1]
-
-    def statistics(self, x: Floats, weights: Floats) -> Floats:
-        shares = (self._shares(x)[0] * weights).transpose(1, 2, 0)
-        return self._components.statistics(x, shares.reshape(len(x), -1))
+    def parameter_names(self) -> tuple[str, ...]:
+        return "means", "covariance"
 
     def updated(self, statistics: Floats, update: Update) -> Self:
-        counts = statistics[:, 0, 0].reshape(self.weights.shape)
-        weights = update.probabilities("weights", counts, self.weights)
-        return self._with(weights, self._components.updated(statistics, update))
-
-    def randomised(self, x: Floats, states: int, generator: np.random.Generator) -> Self:
-        size = self.weights.shape[1]
-        components = self._components.randomised(x, states * size, generator)
-        return self._with(np.full((states, size), 1 / size), components)
-
-    def sample(self, states: NDArray[np.int64], generator: np.random.Generator) -> Floats:
-        chosen = draw_symbols([self.weights[:, None]], states, generator)
-        return self._components.sample(states * self.weights.shape[1] + chosen, generator)
-
-    def expectations(self) -> Floats:
-        return np.asarray(np.einsum("sc,sc...->s...", self.weights, self.means))
-
-    def parameter_count(self) -> int:
-        return self._components.parameter_count() + self.weights.size - self.states
+        if "covariance" in update.frozen:
+            update = update._replace(frozen={*update.frozen, "covariances"})
+        return super().updated(statistics, update)
 
 
-def _usable(variances: Floats) -> Floats:
-    """Constant data has no scale of its own."""
-    return np.where(variances > 1e-200, variances, 1.0)
+def _nonsingular(matrices: Floats, floors: Floats) -> Floats:
+    """Covariance matrices with variances of at least `floors`, and no perfect correlation."""
+    variances = np.einsum("sii->si", matrices)
+    raised = np.maximum(variances, floors)
+    matrices = matrices + (raised - variances)[:, :, None] * np.eye(floors.shape[1])
+    units = np.sqrt(raised[:, :, None]) * np.sqrt(raised[:, None, :])
+    values, vectors = np.linalg.eigh(matrices / units)
+    lacking = (_LEAST_EIGENVALUE - values).clip(0)
+    return np.asarray(matrices + (vectors * lacking[:, None]) @ vectors.mT * units)
 
 
 def scattered_centres(
     x: Floats, count: int, generator: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Observations that tend to lie far apart, as k-means++ picks them, and the data's variance."""
+    """Observations that tend to lie far apart, as k-means++ picks them, and a variance for each
+    column: that of all observations about their nearest centres."""
     seen = np.ma.masked_invalid(x.reshape(len(x), -1))
     points = np.where(np.isfinite(seen.data), seen.data, seen.mean(axis=0).filled(0.0))
-    variances = _usable(seen.var(axis=0).filled(0.0))
-    distance, chosen = np.full(len(points), 1e100), []
+    overall = seen.var(axis=0).filled(0.0)
+    overall[overall <= _LEAST_VARIANCE] = 1.0  # constant data has no scale of its own
+    distance, nearest, chosen = np.full(len(points), 1e100), np.zeros(len(points), np.int64), []
     for _ in range(count):
         chosen.append(generator.choice(len(points), p=distance / distance.sum()))
-        gaps = ((points - points[chosen[-1]]) ** 2 / variances).sum(axis=1)
-        distance = np.minimum(distance, gaps + 1e-12)
-    return points[chosen], variances
+        gaps = ((points - points[chosen[-1]]) ** 2 / overall).sum(axis=1) + _LEAST_VARIANCE
+        nearest[gaps < distance] = chosen[-1]
+        distance = np.minimum(distance, gaps)
+    within = ((points - points[nearest]) ** 2).mean(axis=0)
+    return points[chosen], np.where(within > _LEAST_VARIANCE, np.minimum(within, overall), overall)

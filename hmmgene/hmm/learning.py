@@ -55,7 +55,7 @@ class Rules(NamedTuple):
             pseudocount = dict.fromkeys(parts, pseudocount)
         for what, given, known in (
             ("method", {method}, METHODS),
-            ("frozen parameter", held, (*parts, *emission.per_state)),
+            ("frozen parameter", held, (*parts, *emission.parameter_names())),
             ("pseudocount", set(pseudocount), parts),
         ):
             if wrong := sorted(map(str, given - set(known))):
@@ -68,7 +68,9 @@ class Rules(NamedTuple):
         return Update(self.pseudocounts.get(part, 0.0), self.frozen)
 
     def statistics(self, emission: Emission, batch: Batch, span: slice, weights: Floats) -> Any:
-        return 0 if "emissions" in self.frozen else batch.statistics(emission, span, weights)
+        if "emissions" in self.frozen:
+            return 0
+        return emission.observed_statistics(batch.x[span], weights)
 
     def path_statistics(self, emission: Emission, batch: Batch, path: Indices) -> Any:
         step, rows = _CELLS_AT_ONCE // emission.states + 1, np.eye(emission.states)

@@ -40,6 +40,7 @@ class HMMMixture:
         *,
         pseudocount: float = 0.01,
         seed: Seed = 0,
+        threads: int | None = None,
     ) -> Self:
         """Find clusters, each with a model of the template's size, family and zeros.
 
@@ -47,6 +48,8 @@ class HMMMixture:
         groups' models then start a fit of the whole mixture.
         """
         listed = list(sequences)
+        if threads is not None:
+            template = template.replace(threads=threads)
         filled = [x for x in listed if len(x)]
         if checks.whole_number("clusters", clusters, 1) > len(filled):
             raise ModelError(f"{len(filled)} sequences cannot make {clusters} clusters")
@@ -66,11 +69,11 @@ class HMMMixture:
         first = cls([len(g) / size for g in groups], [fit([chosen[i] for i in g]) for g in groups])
         return first.fit(listed, iterations, pseudocount=pseudocount)
 
-    def _batch(self, sequences: Iterable[Any]) -> Batch:
-        return Batch.of(self.models[0].emission, list(sequences))
+    def _batch(self, sequences: Iterable[Any], threads: int | None) -> Batch:
+        return Batch.of(self.models[0].emission, sequences, threads)
 
-    def _weigh(self, sequences: Sequence[Any] | Batch) -> tuple[Floats, Floats]:
-        batch = sequences if isinstance(sequences, Batch) else self._batch(sequences)
+    def _weigh(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Each sequence's log-likelihood, and its memberships."""
         joint = np.array([model.score_batch(batch) for model in self.models]).T
         joint += checks.logarithm(self.weights)
         totals = np.logaddexp.reduce(joint, axis=1)
@@ -80,19 +83,26 @@ class HMMMixture:
             )
         return totals, np.exp(joint - totals[:, None])
 
-    def log_likelihoods(self, sequences: Sequence[Any]) -> Floats:
-        return self._weigh(sequences)[0]
+    def log_likelihoods(self, sequences: Sequence[Any], *, threads: int | None = None) -> Floats:
+        return self._weigh(self._batch(sequences, threads))[0]
 
-    def memberships(self, sequences: Sequence[Any]) -> Floats:
+    def memberships(self, sequences: Sequence[Any], *, threads: int | None = None) -> Floats:
         """(sequences, clusters): the probability that each sequence is from each model."""
-        return self._weigh(sequences)[1]
+        return self._weigh(self._batch(sequences, threads))[1]
 
-    def assign(self, sequences: Sequence[Any]) -> Indices:
-        return np.asarray(self.memberships(sequences).argmax(axis=1))
+    def assign(self, sequences: Sequence[Any], *, threads: int | None = None) -> Indices:
+        return np.asarray(self.memberships(sequences, threads=threads).argmax(axis=1))
 
-    def fit(self, sequences: Iterable[Any], iterations: int = 100, **options: Any) -> Self:
+    def fit(
+        self,
+        sequences: Iterable[Any],
+        iterations: int = 100,
+        *,
+        threads: int | None = None,
+        **options: Any,
+    ) -> Self:
         """Baum-Welch on the mixture, with `tolerance`, `pseudocount` and `frozen` as for an HMM."""
-        batch = self._batch(sequences)
+        batch = self._batch(sequences, threads)
         rules = Rules.checked(
             HMM.parts, self.models[0].emission, iterations, method="baum-welch", **options
         )

@@ -1,5 +1,6 @@
 """The hidden Markov model, on the per-position engine."""
 
+import dataclasses
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self
@@ -8,13 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmgene.compute.arrays import Floats, Indices
-from hmmgene.engines.position.inference import Chain, Computed, Path, Posterior, Trellis, Where
+from hmmgene.engines.position.inference import (
+    Chain,
+    Computed,
+    Evidence,
+    Path,
+    Posterior,
+    Trellis,
+    Where,
+)
 from hmmgene.hmm import checks, markov
 from hmmgene.hmm.base import Model
-from hmmgene.hmm.checks import ImpossibleSequenceError, Seed
+from hmmgene.hmm.checks import ImpossibleSequenceError, ObservationError, Seed
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
 from hmmgene.hmm.learning import Counts, Rules, path_moves
+from hmmgene.hmm.spaced import Spaced, SpacedTrellis
 
 
 class HMM(Model):
@@ -37,9 +47,11 @@ class HMM(Model):
         states: Iterable[Hashable] | None = None,
         *,
         pseudocount: Any = 0.0,
+        threads: int | None = None,
     ) -> Self:
         """Supervised counts. `emission` gives the family and the number of states."""
-        return cls._uniform(emission, states).fit(sequences, labels=labels, pseudocount=pseudocount)
+        blank = cls._uniform(emission, states)
+        return blank.fit(sequences, labels=labels, pseudocount=pseudocount, threads=threads)
 
     @classmethod
     def random(cls, like: Emission, states: int, sequences: Any, seed: Seed = 0) -> Self:
@@ -53,46 +65,60 @@ class HMM(Model):
     def chain(self) -> Chain:
         return Chain(self.start, self.transitions)
 
-    def trellis(self, batch: Batch) -> Trellis:
-        evidence, alone = batch.evidence(self.emission), len(batch) == 1
-        return Trellis(self.chain, evidence, batch.offsets, self.threads, alone)
+    def trellis(self, batch: Batch, *, may_cut_short: bool = True) -> Trellis:
+        """Unless `may_cut_short`, a sequence gives the same bits whether alone or in a batch."""
+        return self._trellis(
+            batch, batch.evidence(self.emission), may_cut_short and len(batch) == 1
+        )
 
-    def filter(self, x: Any) -> Floats:
+    def _trellis(self, batch: Batch, evidence: Evidence, alone: bool) -> Trellis:
+        threads = batch.threads or self.threads
+        if batch.distances is None:
+            return Trellis(self.chain, evidence, batch.offsets, threads, alone)
+        parts = self.start, self.transitions, evidence, batch.distances, batch.offsets
+        return SpacedTrellis(*parts, threads)
+
+    def filter(self, x: Any, *, threads: int | None = None) -> Floats:
         """(T, states): each state's probability at each step, given the steps up to it."""
-        batch = self._batch([x])
+        batch = self._batch([x], threads)
         totals, probability = self.trellis(batch).filter()
         self.require_possible(batch, totals)
         return probability
 
-    def online_filter(self) -> "OnlineFilter":
-        return OnlineFilter(self)
+    def online_filter(self, *, threads: int | None = None) -> "OnlineFilter":
+        return OnlineFilter(self if threads is None else self.replace(threads=threads))
 
-    def posterior_pieces(self, x: Any) -> Iterator[Floats]:
+    def posterior_pieces(self, x: Any, *, threads: int | None = None) -> Iterator[Floats]:
         """The rows of `posterior(x)`, a few megabytes at a time."""
-        batch = self._batch([x])
+        batch = self._batch([x], threads)
         stream = self.trellis(batch).stream()
         self.require_possible(batch, stream.log_likelihoods)
         return stream.map(lambda _, piece: piece)
 
-    def posterior_path(self, x: Any) -> Indices:
-        batch = self._batch([x])
+    def posterior_path(self, x: Any, *, threads: int | None = None) -> Indices:
+        batch = self._batch([x], threads)
         summary = self.trellis(batch).summarise(lambda _, piece: piece.argmax(axis=1))
         self.require_possible(batch, summary.log_likelihoods)
         return np.concatenate([np.zeros(0, np.int64), *summary.result])
 
-    def pairwise_posterior(self, x: Any) -> Floats:
+    def pairwise_posterior(self, x: Any, *, threads: int | None = None) -> Floats:
         """(T - 1, from, to): the probability of each transition at each step."""
-        later = self.posterior(x)[1:, None, :]
-        earlier = self.trellis(self._batch([x])).filter(logs=True).probability[:-1, :, None]
+        batch = self._batch([x], threads)
+        if isinstance(trellis := self.trellis(batch), SpacedTrellis):
+            totals, pairs = trellis.pair_posterior()
+            self.require_possible(batch, totals)
+            return pairs
+        later = self.posterior(x, threads=threads)[1:, None, :]
+        earlier = trellis.filter(logs=True).probability[:-1, :, None]
         pairs = earlier + self.chain.log_transitions
         pairs -= pairs.max(axis=1, keepdims=True).clip(-1e300)
         np.exp(pairs, out=pairs)
         pairs *= later / pairs.sum(axis=1, keepdims=True).clip(1.0)
         return pairs
 
-    def predict_states(self, x: Any, steps: int = 1) -> Floats:
+    def predict_states(self, x: Any, steps: int = 1, *, threads: int | None = None) -> Floats:
         """(steps, states): the distribution of the state at each step after `x`."""
-        batch, ahead = self._batch([x]), [self.start]
+        batch, ahead = self._batch([x], threads), [self.start]
         if batch.size:
             totals, last = self.trellis(batch).final()
             self.require_possible(batch, totals)
@@ -101,10 +127,11 @@ class HMM(Model):
             ahead.append(ahead[-1] @ self.transitions)
         return np.array(ahead)
 
-    def predict_observations(self, x: Any, steps: int = 1) -> Floats:
+    def predict_observations(self, x: Any, steps: int = 1, *, threads: int | None = None) -> Floats:
         """For each step after `x`, the distribution of symbols or else the mean observation."""
-        ahead = self.predict_states(x, steps)
-        return self.emission.forecast(self.emission.encode(x), ahead, self.transitions)
+        ahead = self.predict_states(x, steps, threads=threads)
+        seen = self.emission.encode(x.observations if isinstance(x, Spaced) else x)
+        return self.emission.forecast(seen, ahead, self.transitions)
 
     def n_step(self, steps: int) -> Floats:
         """The transitions over several steps."""
@@ -125,8 +152,11 @@ class HMM(Model):
 
     def count_batch(self, batch: Batch, rules: Rules) -> Counts:
         if rules.best_paths:
-            path, scores = self.decode_batch(batch)
-            moves = path_moves(path, batch.offsets, len(self.start))
+            path, scores = (trellis := self.trellis(batch)).viterbi()
+            if isinstance(trellis, SpacedTrellis):
+                moves = trellis.path_counts(path)
+            else:
+                moves = path_moves(path, batch.offsets, len(self.start))
             return Counts(scores, *moves, rules.path_statistics(self.emission, batch, path))
         summary = self.trellis(batch).summarise(
             lambda span, piece: rules.statistics(self.emission, batch, span, piece),
@@ -145,8 +175,11 @@ class HMM(Model):
             distinct, back = np.unique(places % size, return_inverse=True)
             return evidence.log_likelihoods(distinct).take(back, axis=0)
 
-        copies = Computed(repeated) if count > 1 else evidence
-        trellis = Trellis(self.chain, copies, np.arange(count + 1) * size, self.threads)
+        distances = None if batch.distances is None else np.tile(batch.distances, count)
+        copies = dataclasses.replace(
+            batch, offsets=np.arange(count + 1) * size, distances=distances
+        )
+        trellis = self._trellis(copies, Computed(repeated) if count > 1 else evidence, False)
         return trellis.sample(generator).states.reshape(count, size)
 
 
@@ -161,6 +194,8 @@ class OnlineFilter:
     def update(self, piece: Any) -> Floats:
         """(len(piece), states). A piece that is refused leaves the filter as it was."""
         model, emission = self._model, self._model.emission
+        if isinstance(piece, Spaced):
+            raise ObservationError("an online filter needs every step; write None for those unseen")
         values = new = emission.encode(piece)
         if not len(new):
             return np.zeros((0, emission.states))

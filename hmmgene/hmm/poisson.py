@@ -1,6 +1,5 @@
-"""Emissions of counts."""
+"""Counts whose variance equals their mean."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,12 @@ from hmmgene.compute.arrays import Floats
 from hmmgene.compute.jit import kernel
 from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks
-from hmmgene.hmm.emission import UNVISITED, Emission, Update
+from hmmgene.hmm.counts import CountEmission, log_factorial
+from hmmgene.hmm.emission import UNVISITED, Update
 from hmmgene.hmm.gaussian import scattered_centres
 
-_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
-
-class Poisson(Emission):
+class Poisson(CountEmission):
     """`rates` of the shape (states,), or (states, D) for D independent counts."""
 
     family, per_state = "poisson", ("rates",)
@@ -24,11 +22,6 @@ class Poisson(Emission):
     def __init__(self, rates: ArrayLike) -> None:
         self.rates = checks.non_negative("rates", rates, 1, 2)
         self.states, self.shape = len(self.rates), self.rates.shape[1:]
-
-    def encode(self, x: Any) -> Floats:
-        values = super().encode(x)
-        self._refuse(values, (values < 0) | (values > np.floor(values)), "a count")
-        return values
 
     def log_likelihoods(self, x: Floats) -> Floats:
         rates, logs = self.rates.reshape(self.states, -1).T.copy(), np.zeros((len(x), self.states))
@@ -66,8 +59,7 @@ def _log_masses(counts: Floats, rates: Floats, log_rates: Floats, logs: Floats) 
             count = counts[position, column]
             if not count >= 0:
                 continue
-            is_small = count < len(_LOG_FACTORIALS)
-            log_factorial = _LOG_FACTORIALS[int(count)] if is_small else math.lgamma(count + 1)
+            log_orders = log_factorial(count)
             for state in range(logs.shape[1]):
                 gain = count * log_rates[column, state] if count else 0.0
-                logs[position, state] += gain - rates[column, state] - log_factorial
+                logs[position, state] += gain - rates[column, state] - log_orders

@@ -42,7 +42,8 @@ def choose_states(
         raise ModelError(unknown("criterion", str(criterion), _CRITERIA))
     if not (counts := list(candidates)):
         raise ModelError("there are no numbers of states to choose from")
-    listed = as_sequences(sequences, like.is_observation)[0]
+    threads = fitting.get("threads")
+    listed = list(as_sequences(sequences, like.is_observation)[0])
 
     def fit(states: int, data: list[Any]) -> HMM:
         first = HMM.random(like, states, data, seed)
@@ -50,13 +51,14 @@ def choose_states(
 
     if criterion == "bic":
         models = {states: fit(states, listed) for states in counts}
-        scores = {states: model.bic(listed) for states, model in models.items()}
+        scores = {states: model.bic(listed, threads=threads) for states, model in models.items()}
         return Selection(models[min(scores, key=scores.__getitem__)], scores)
     scores = dict.fromkeys(counts, 0.0)
     for training, held_out in _folds(listed, checks.whole_number("folds", folds, 2)):
         for states in scores:
             model = fit(states, training)
-            scores[states] += float(model.log_likelihoods(held_out, allow_impossible=True).sum())
+            totals = model.log_likelihoods(held_out, allow_impossible=True, threads=threads)
+            scores[states] += float(totals.sum())
     return Selection(fit(max(scores, key=scores.__getitem__), listed), scores)
 
 

@@ -149,7 +149,12 @@ class HSMM(Model):
             result = segment.posterior(sites, self._grammar)
             return result.log_totals + left_out, task(offsets, result)
 
-        results = list(ordered_map(run, self._jobs(batch), self.threads if len(batch) > 1 else 1))
+        if batch.distances is not None:
+            raise ObservationError(
+                "explicit durations need every step; write None for those unseen"
+            )
+        threads = (batch.threads or self.threads) if len(batch) > 1 else 1
+        results = list(ordered_map(run, self._jobs(batch), threads))
         totals = np.zeros(len(batch))
         totals[np.diff(batch.offsets) > 0] = np.concatenate([[], *(job[0] for job in results)])
         return totals, [job[1] for job in results]

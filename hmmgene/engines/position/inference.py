@@ -48,13 +48,18 @@ class Path(NamedTuple):
 
 
 class Stream:
-    def __init__(self, run: Run) -> None:
-        self._run, self.log_likelihoods = run, run.totals()
+    """Posteriors that are worked out piece by piece, when they are asked for."""
+
+    def __init__(self, run: Run, convert: Callable[[Floats], Floats] = np.asarray) -> None:
+        self._run, self._convert, self.log_likelihoods = run, convert, run.totals()
+
+    def converted(self, convert: Callable[[Floats], Floats]) -> "Stream":
+        return Stream(self._run, convert)
 
     def map(self, summarise: Callable[[slice, Floats], Result]) -> Iterator[Result]:
         """What `summarise(span, posterior)` makes of each piece, lazily and in order."""
-        run = self._run
-        return run.pieces(lambda span, piece, _: summarise(span, run.probabilities(piece)))
+        run, convert = self._run, self._convert
+        return run.pieces(lambda span, piece, _: summarise(span, convert(run.probabilities(piece))))
 
 
 class Trellis:
