@@ -150,9 +150,7 @@ class HSMM(Model):
             return result.log_totals + left_out, task(offsets, result)
 
         if batch.distances is not None:
-            raise ObservationError(
-                "explicit durations need every step; write None for those unseen"
-            )
+            raise ObservationError("explicit durations need every step, seen or None")
         threads = (batch.threads or self.threads) if len(batch) > 1 else 1
         results = list(ordered_map(run, self._jobs(batch), threads))
         totals = np.zeros(len(batch))

@@ -92,10 +92,10 @@ def test_the_library_call_numbers_segments_within_each_contig(model):
     records = [SeqRecord(Seq("AT" * 30 + "GC" * 30), name) for name in "ab"]
     found = find_segments(records, model=str(model))
     expected = [
-        ("a_1", 0, "weak"),
-        ("a_2", 60, "strong"),
-        ("b_1", 0, "weak"),
-        ("b_2", 60, "strong"),
+        ("a_segment1", 0, "weak"),
+        ("a_segment2", 60, "strong"),
+        ("b_segment1", 0, "weak"),
+        ("b_segment2", 60, "strong"),
     ]
     assert [(region.id, region.start, region.name) for region in found] == expected
 

@@ -1,1 +1,1 @@
-"""Running and training any HMM of DNA that a model file describes."""
+"""Running and training any HMM that a model file describes, on DNA or on a measured track."""

@@ -1,46 +1,72 @@
 """`hmmgene segment`: runs of one label, and a posterior track for each state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.annotators.segment.measurements import Observer, Survey
 from hmmgene.annotators.segment.model import LabelledModel, example_names, load_model
+from hmmgene.annotators.segment.placement import OnBases, OnSites
 from hmmgene.annotators.segment.regions import Regions, Runs
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.jit import inline, kernel
-from hmmgene.engines.position.inference import Trellis
-from hmmgene.errors import InputError, UsageError
+from hmmgene.errors import HmmgeneError, InputError, UsageError
 from hmmgene.features import TRACK_STEPS, Annotation, Track, TrackPiece
-from hmmgene.hmm import HMM, ImpossibleSequenceError, ObservationError
-from hmmgene.hmm.base import Model
+from hmmgene.hmm import HMM, ImpossibleSequenceError, ModelError, ObservationError
 from hmmgene.hmm.data import Batch
 from hmmgene.io.sequences.samples import Sequences
+from hmmgene.io.tracks.samples import MeasuredContigs, MeasuredTrack, Sites
 from hmmgene.options import SegmentOptions
 from hmmgene.sequence.dna import Contigs
+
+# Up to this many steps times tracks, the tracks are made along with the segments. For more, they
+# would not fit in memory, and the posterior is worked out again while they are written.
+_KEPT_CELLS = 1 << 23
 
 
 def prepare(sequences: Sequences, options: SegmentOptions, threads: int) -> "Segmenter":
     if options.model is None:
         examples = " or ".join(example_names())
         raise UsageError(f"segment needs a model: a model file, or the example {examples}")
-    return Segmenter(load_model(options.model), options, sequences.name)
+    if not isinstance(sequences, MeasuredTrack):
+        return Segmenter(load_model(options.model), options, sequences.name)
+    labelled = load_model(options.model, for_track=True)
+    survey = Survey.of(sequences, next(sequences.batches()))
+    try:
+        observer = Observer(labelled.model.emission, labelled.track_settings, survey)
+    except ModelError as error:
+        raise InputError(sequences.name, str(error)) from None
+    return Segmenter(labelled.reading(observer.settings), options, sequences.name, observer)
 
 
-def describe(error: ObservationError, contigs: Contigs) -> str:
-    """The library counts sequences and positions from 0, but users know contigs and bases."""
+def describe(error: HmmgeneError, contigs: Contigs, steps: Sites | None = None) -> str:
+    """The library counts sequences and steps from 0, but users know contigs and bases."""
     if not isinstance(error, ImpossibleSequenceError) or error.place is None:
         return str(error)
     index, position = error.place
+    if steps:
+        position = steps.starts[steps.offsets[index] + position] - contigs.offsets[index]
     cause = f"every allowed path has probability zero by base {position + 1:,}"
     return f"contig {contigs.names[index]} is impossible under this model: {cause}"
 
 
 class Segmenter:
-    def __init__(self, labelled: LabelledModel, options: SegmentOptions, source: str) -> None:
-        self._labelled, self._options, self._source = labelled, options, source
+    """With an `observer`, it segments a measured track; without, bases."""
+
+    def __init__(
+        self,
+        labelled: LabelledModel,
+        options: SegmentOptions,
+        source: str,
+        observer: Observer | None = None,
+    ) -> None:
+        self._labelled, self._options = labelled, options
+        self._source, self._observer = source, observer
         self._label_of, self._tracks = np.array(labelled.label_of, np.int16), labelled.tracks()
 
     def model_bytes(self) -> bytes:
@@ -48,67 +74,78 @@ class Segmenter:
 
     def summary(self) -> dict[str, Any]:
         name, labelled = Path(str(self._options.model)).name, self._labelled
-        names = {"states": labelled.states, "labels": labelled.labels}
-        return {"model": name, "genetic_code": None} | names
+        summary: dict[str, Any] = {"model": name, "genetic_code": None}
+        summary |= {"states": labelled.states, "labels": labelled.labels}
+        return summary | ({"track": self._observer.settings.as_table()} if self._observer else {})
 
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
-        model, batch = self._labelled.model.replace(threads=threads), self._labelled.batch(contigs)
+        observer, steps = self._observer, None
         try:
-            totals, runs, track_pieces = self._decode(model, batch)
-            model.require_possible(batch, totals)
-        except ObservationError as error:
-            raise InputError(self._source, describe(error, contigs)) from None
-        regions = Regions(self._labelled, contigs, runs)
-        return Annotation(contigs, regions, {}, track_pieces() if tracks else ())
+            if observer and isinstance(contigs, MeasuredContigs):
+                batch = observer.batch(steps := observer.steps(contigs))
+                breaks, size = observer.breaks(steps), len(contigs.bases)
+                placement: OnBases = OnSites(steps, breaks, size, are_reads=observer.wants_reads)
+            else:
+                batch, placement = self._labelled.batch(contigs), OnBases(contigs.offsets)
+            runs, track_pieces = self._decode(replace(batch, threads=threads), placement, tracks)
+        except (ModelError, ObservationError) as error:
+            raise InputError(self._source, describe(error, contigs, steps)) from None
+        regions = Regions(self._labelled, contigs, placement, runs)
+        return Annotation(contigs, regions, {}, track_pieces)
 
     def _decode(
-        self, model: Model, batch: Batch
-    ) -> tuple[Floats, list[Runs], Callable[[], Iterator[TrackPiece]]]:
-        """An HMM's posterior is worked out again for the tracks, as it is too large to keep."""
-        best = self._options.decoding == "viterbi"
-        path = np.zeros(0, np.min_scalar_type(len(model.start)))
+        self, batch: Batch, placement: OnBases, tracks: bool
+    ) -> tuple[list[Runs], Iterable[TrackPiece]]:
+        model, path = self._labelled.model, np.zeros(0, np.int16)
+        trellis = model.trellis(batch, may_cut_short=False) if isinstance(model, HMM) else None
+        if self._options.decoding == "viterbi":
+            small = np.min_scalar_type(len(model.start))
+            path = (trellis.viterbi(small) if trellis else model.decode_batch(batch)).states
+        track_piece = partial(self._track_piece, placement)
+        keeps_tracks = tracks and (not trellis or batch.size * len(self._tracks) <= _KEPT_CELLS)
 
-        def runs(span: slice, posterior: Floats) -> Runs:
-            return self._runs(span, posterior, path[span], batch.offsets)
+        def summarise(span: slice, posterior: Floats) -> tuple[Runs, TrackPiece | None]:
+            runs = self._runs(span, posterior, path[span], placement.breaks)
+            return runs, track_piece(span, posterior) if keeps_tracks else None
 
-        def track_piece(span: slice, posterior: Floats) -> TrackPiece:
-            return self._track_piece(span, posterior, batch.offsets)
+        if trellis and batch.size:
+            totals, pieces, *_ = trellis.summarise(summarise)
+        else:
+            totals, posterior = model.smooth_batch(batch)
+            pieces = [summarise(slice(0, batch.size), posterior)]
+        model.require_possible(batch, totals)
+        runs = [piece[0] for piece in pieces]
+        if trellis and tracks and not keeps_tracks:
+            return runs, trellis.stream().map(track_piece)
+        return runs, [piece[1] for piece in pieces if piece[1]]
 
-        if isinstance(model, HMM):
-            trellis = Trellis(
-                model.chain, batch.evidence(model.emission), batch.offsets, model.threads
-            )
-            path = trellis.viterbi(path.dtype).states if best else path
-            totals, pieces, *_ = trellis.summarise(runs)
-            return totals, pieces, lambda: trellis.stream().map(track_piece)
-        path = model.decode_batch(batch).states.astype(path.dtype) if best else path
-        (totals, posterior), whole = model.smooth_batch(batch), slice(0, batch.size)
-        return totals, [runs(whole, posterior)], lambda: iter([track_piece(whole, posterior)])
-
-    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], offsets: Indices) -> Runs:
-        """The path's label at each position or, without a path, the likeliest."""
+    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], breaks: Indices) -> Runs:
+        """The path's label at each step or, without a path, the likeliest."""
         labels = self._label_of.take(path) if len(path) else np.zeros(len(posterior), np.int16)
         values = np.empty(len(posterior))
         for label, states in enumerate(self._labelled.members):
             _offer_label(posterior, label, np.array(states), len(path) > 0, labels, values)
-        starts = _run_starts(labels, span.start, offsets)
+        starts = _run_starts(labels, span.start, breaks)
         return Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
 
-    def _track_piece(self, span: slice, posterior: Floats, offsets: Indices) -> TrackPiece:
+    def _track_piece(self, placement: OnBases, span: slice, posterior: Floats) -> TrackPiece:
         tracks, levels = {}, np.empty(len(posterior), np.uint8)
         for name, states in self._tracks.items():
             _round_total(posterior, np.array(states), levels)
-            starts = _run_starts(levels, span.start, offsets)
-            ends, kept = np.append(starts[1:], len(levels)), levels[starts] > 0
-            values = (levels[starts[kept]] / TRACK_STEPS).astype(np.float32)
-            tracks[name] = Track(starts[kept] + span.start, ends[kept] + span.start, values)
-        return TrackPiece(span.start, span.stop, tracks)
+            firsts = _run_starts(levels, span.start, placement.breaks)
+            ends, kept = np.append(firsts[1:], len(levels)), levels[firsts] > 0
+            values = (levels[firsts[kept]] / TRACK_STEPS).astype(np.float32)
+            bounds = placement.painted(firsts[kept] + span.start, ends[kept] + span.start)
+            tracks[name] = Track(*bounds, values)
+        return TrackPiece(*placement.piece(span), tracks)
 
 
-def _run_starts(values: NDArray[Any], first: int, offsets: Indices) -> Indices:
-    """Where the value changes or a contig begins, in a piece that begins at `first`."""
-    changes = np.append(True, values[1:] != values[:-1])
-    changes[offsets[slice(*np.searchsorted(offsets, [first, first + len(values)]))] - first] = True
+def _run_starts(values: NDArray[Any], first: int, breaks: Indices) -> Indices:
+    """Where the value changes or there is a break, in a piece that begins at step `first`."""
+    changes = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    low, high = np.searchsorted(breaks, [first, first + len(values)])
+    changes[breaks[low:high] - first] = True
     return np.flatnonzero(changes)
 
 

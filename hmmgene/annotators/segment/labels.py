@@ -1,100 +1,119 @@
-"""An annotation as a label for each base."""
+"""An annotation as a label for each base, or for each site of a track."""
 
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.errors import InputError
-from hmmgene.evaluate.inputs import FeatureFile
-from hmmgene.io.annotations.gff_rows import GffRows, attribute
-from hmmgene.io.annotations.intervals import merge_intervals, read_bed_rows, require_shared_contigs
+from hmmgene.annotators.segment.model import LabelledModel
+from hmmgene.compute.arrays import Flags, Indices
+from hmmgene.errors import InputError, unknown
+from hmmgene.hmm import ModelError
+from hmmgene.io.annotations.bed_rows import require_shared_contigs
+from hmmgene.io.annotations.feature_file import FeatureFile, FeatureRow
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.intervals import Intervals, as_intervals, merge_intervals, overlapping
 
 MAX_LABELS = 64
 UNNAMED, CODING = "region", "coding"
 OUTSIDE, DISPUTED = MAX_LABELS, MAX_LABELS + 1  # codes, after those of the names
 
-
-class _Row(NamedTuple):
-    contig: str
-    start: int
-    end: int
-    name: str
-    line: int
+Codes = NDArray[np.uint8]
 
 
-class BaseLabels(NamedTuple):
-    names: list[str]
-    contigs: Contigs  # those that the annotation mentions
-    codes: NDArray[np.uint8]
+class LabelFile:
+    """The rows of an annotation. A label's code is its place in `names`."""
 
+    def __init__(self, path: Path, known: Collection[str]) -> None:
+        """`known` are names that a model has, and that therefore are no mere identifiers."""
+        self.path, rows = path, FeatureFile(path).regions(None)
+        if not rows:
+            raise InputError(path, "has no regions to learn from")
+        labels = [CODING if row.type == "CDS" else row.name or row.type or UNNAMED for row in rows]
+        self.names = list(dict.fromkeys(labels))
+        if not set(self.names) <= set(known) and _are_identifiers(self.names, len(rows)):
+            message = "names in %s identify rows, so all share one label"
+            logging.getLogger("hmmgene").info(message, path)
+            self.names, labels = [UNNAMED], [UNNAMED] * len(rows)
+        code_of = {name: code for code, name in enumerate(self.names)}
+        self._rows: dict[str, list[tuple[int, FeatureRow]]] = defaultdict(list)
+        for label, row in zip(labels, rows, strict=True):
+            self._rows[row.contig].append((code_of[label], row))
 
-def read_labels(path: Path, contigs: Contigs, source: str, known: list[str]) -> BaseLabels:
-    """`known` are names that a model has, and that therefore are no mere identifiers."""
-    rows = _rows(path)
-    if not rows:
-        raise InputError(path, "has no regions to learn from")
-    names = list(dict.fromkeys(row.name for row in rows))
-    if not set(names) <= set(known) and _are_identifiers(names, len(rows)):
-        logging.getLogger("hmmgene").info("names in %s identify rows, so all share one label", path)
-        names, rows = [UNNAMED], [row._replace(name=UNNAMED) for row in rows]
-    mentioned = dict.fromkeys(row.contig for row in rows)
-    require_shared_contigs(path, mentioned, source, contigs.names)
-    kept = [index for index, name in enumerate(contigs.names) if name in mentioned]
-    if left_out := len(contigs) - len(kept):
-        logging.getLogger("hmmgene").warning("contigs with no row, left out: %d", left_out)
-        contigs = Contigs.from_arrays([contigs.names[i] for i in kept], [contigs[i] for i in kept])
-    return BaseLabels(names, contigs, _paint(path, rows, names, contigs))
+    def mentions(self, contig: str) -> bool:
+        return contig in self._rows
 
+    def check_contigs(self, names: list[str], source: str) -> None:
+        """Refuse a sample that shares no contig with the rows, and warn of contigs without any."""
+        require_shared_contigs(self.path, self._rows, source, names)
+        if left_out := sum(not self.mentions(name) for name in names):
+            logging.getLogger("hmmgene").warning("contigs with no row, left out: %d", left_out)
 
-def _rows(path: Path) -> list[_Row]:
-    file = FeatureFile(path)
-    if file.is_bed:
-        beds = read_bed_rows(path, file.lines)
-        return [
-            _Row(*bed[:3], "".join(bed.extra[:1]).strip(".") or UNNAMED, bed.line) for bed in beds
-        ]
-    gff = list(GffRows(path, lines=file.lines))
-    if coding := [row for row in gff if row.type == "CDS"]:
-        return [_Row(row.contig, row.start, row.end, CODING, row.line) for row in coding]
-    return [
-        _Row(
-            row.contig, row.start, row.end, attribute(row.attributes, "Name") or row.type, row.line
+    def of_bases(self, contigs: Contigs) -> Codes:
+        if len(set(contigs.names)) < len(contigs):
+            cause = "cannot tell apart contigs that have the same name in two inputs"
+            raise InputError(self.path, cause)
+        codes = np.full(len(contigs.bases), OUTSIDE, np.uint8)
+        for code, intervals in self._intervals(contigs).items():
+            for start, end in intervals.tolist():
+                stretch = codes[start:end]
+                stretch[:] = np.where(stretch == OUTSIDE, np.uint8(code), DISPUTED)
+        return codes
+
+    def of_positions(self, contigs: Contigs, positions: Indices) -> Codes:
+        codes = np.full(len(positions), OUTSIDE, np.uint8)
+        for code, intervals in self._intervals(contigs).items():
+            inside = overlapping(positions, positions + 1, intervals)
+            codes[inside] = np.where(codes[inside] == OUTSIDE, np.uint8(code), DISPUTED)
+        return codes
+
+    def _intervals(self, contigs: Contigs) -> dict[int, Intervals]:
+        """Each label's, merged and in the coordinates of the batch."""
+        spans = defaultdict(list)
+        places = zip(
+            contigs.names, contigs.offsets.tolist(), contigs.lengths.tolist(), strict=False
         )
-        for row in gff
-        if row.type not in ("region", "chromosome") or row.start
-    ]
+        for name, first, length in places:
+            for code, row in self._rows.get(name, ()):
+                # A track may stop short of its contig's end, so there a row may lie beyond it.
+                if row.end > length and contigs.has_bases:
+                    if row.type != "CDS" or row.start >= length or row.end - row.start > length:
+                        cause = f"the row ends after {name}, of {length:,} bases"
+                        raise InputError(self.path, cause, row.line)
+                    spans[code].append((first, first + row.end - length))  # across the origin
+                if row.start < length:
+                    spans[code].append((first + row.start, first + min(row.end, length)))
+        return {code: merge_intervals(as_intervals(pairs)) for code, pairs in spans.items()}
+
+    def groups(self, codes: Codes) -> list[str]:
+        """The labels that a new model needs."""
+        rest = "noncoding" if self.names == [CODING] else "background"
+        needs_rest = rest not in self.names and (codes == OUTSIDE).any()
+        return [*self.names, rest] if needs_rest else self.names
+
+    def allowed(self, model: LabelledModel) -> Flags:
+        """(codes, states). Outside the rows, the states that no row names, or all if none."""
+        members, allowed = model.tracks(), np.zeros((DISPUTED + 1, len(model.states)), np.bool_)
+        for code, name in enumerate(self.names):
+            if name not in members:
+                cause = unknown("name", name, members)
+                raise ModelError(f"rows must name a state or label: {cause}")
+            allowed[code, members[name]] = True
+        unnamed = ~allowed.any(axis=0)
+        if not unnamed.any() and "background" in self.names:
+            unnamed = allowed[self.names.index("background")]
+        allowed[OUTSIDE] = unnamed if unnamed.any() else True
+        allowed[DISPUTED] = True
+        return allowed
 
 
 def _are_identifiers(names: list[str], rows: int) -> bool:
     """Such as island_1, island_2, ..., or gene names: too many, or numbered and never repeated."""
     if len(names) > MAX_LABELS:
         return True
-    return len(names) > max(2, rows // 2) and len({re.sub(r"\d+", "", name) for name in names}) == 1
-
-
-def _paint(path: Path, rows: list[_Row], names: list[str], contigs: Contigs) -> NDArray[np.uint8]:
-    index_of, spans = {name: index for index, name in enumerate(contigs.names)}, defaultdict(list)
-    if len(index_of) < len(contigs):
-        raise InputError(path, "cannot tell apart contigs that have the same name in two inputs")
-    offsets = contigs.offsets.tolist()
-    for contig, start, end, name, line in rows:
-        if (index := index_of.get(contig)) is None:
-            continue
-        first, length = offsets[index], offsets[index + 1] - offsets[index]
-        if end > length:
-            if name != CODING or start >= length or end - start > length:
-                raise InputError(path, f"the row ends after {contig}, of {length:,} bases", line)
-            spans[name].append((first, first + end - length))  # a gene across the origin
-        spans[name].append((first + start, first + min(end, length)))
-    codes = np.full(len(contigs.bases), OUTSIDE, np.uint8)
-    for name, pairs in spans.items():
-        for start, end in merge_intervals(np.array(sorted(pairs))).tolist():
-            stretch = codes[start:end]
-            stretch[:] = np.where(stretch == OUTSIDE, np.uint8(names.index(name)), DISPUTED)
-    return codes
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    return len(names) > max(2, rows // 2) and len(stems) == 1

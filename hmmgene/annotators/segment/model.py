@@ -1,13 +1,14 @@
-"""A model file as `hmmgene segment` needs it: reading bases, with a label for each state."""
+"""A model file as `hmmgene segment` needs it: with a label for each state."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from hmmgene.annotators.segment.measurements import TrackSettings
 from hmmgene.errors import InputError
 from hmmgene.hmm import Categorical, DnaContext, Emission, ModelError
 from hmmgene.hmm.base import Model
@@ -29,10 +30,11 @@ class LabelledModel:
     labels: list[str]  # states that share one make a segment together
     label_of: list[int]  # for each state
     types: list[str]  # for each label
+    track_settings: TrackSettings
 
     @classmethod
     def of(cls, document: Document) -> Self:
-        model = document.model.replace(emission=_reading_bases(document.model.emission))
+        model = document.model
         states = list(map(str, model.states or range(len(model.start))))
         notes = [document.notes.get(state, {}) for state in states]
         named = [note.get("label", state) for state, note in zip(states, notes, strict=True)]
@@ -46,13 +48,19 @@ class LabelledModel:
                 raise ModelError(f"the states of the label {label!r} have different types")
         kinds = [types.get(label, _DEFAULT_TYPE) for label in labels]
         label_of = list(map(labels.index, named))
-        self = cls(document._replace(model=model), states, labels, label_of, kinds)
+        settings = TrackSettings.of(document.track_settings)
+        self = cls(document, states, labels, label_of, kinds, settings)
         self._check_names()
         return self
 
     @property
     def model(self) -> Model:
         return self.document.model
+
+    def reading(self, settings: TrackSettings) -> Self:
+        """The same model, with other settings for tracks."""
+        document = self.document._replace(track_settings=settings.as_table())
+        return replace(self, document=document, track_settings=settings)
 
     @cached_property
     def members(self) -> list[list[int]]:
@@ -86,14 +94,24 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in EXAMPLES.glob("*.toml"))
 
 
-def load_model(name: str) -> LabelledModel:
+def load_model(name: str, *, for_track: bool = False) -> LabelledModel:
     """An example by its name, or else a model file by its path."""
     path = EXAMPLES / f"{name}.toml" if name in example_names() else name
     if not os.path.exists(path):
         cause = f"no such file, and not an example model ({', '.join(example_names())})"
         raise InputError(name, cause)
+    document = read_document(path)
+    emission = document.model.emission
     try:
-        return LabelledModel.of(read_document(path))
+        if not for_track:
+            document = document._replace(
+                model=document.model.replace(emission=_reading_bases(emission))
+            )
+        elif isinstance(emission, DnaContext) or getattr(emission, "symbols", None) == tuple(
+            "ACGT"
+        ):
+            raise ModelError("this model reads DNA, but the input is a track")
+        return LabelledModel.of(document)
     except ModelError as error:
         raise InputError(name, str(error)) from None
 

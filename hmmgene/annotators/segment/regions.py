@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.segment.model import LabelledModel
+from hmmgene.annotators.segment.placement import OnBases
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.features import Region
 from hmmgene.sequence.dna import Contigs
@@ -15,7 +16,7 @@ _AT_ONCE = 1 << 14
 
 
 class Runs(NamedTuple):
-    """Stretches of one label that tile a piece of a batch, each inside one contig."""
+    """Stretches of steps with one label that tile a piece of a batch, and cross no break."""
 
     starts: Indices
     labels: NDArray[np.int16]
@@ -25,15 +26,20 @@ class Runs(NamedTuple):
 class Regions(Sequence[Region]):
     """Makes each `Region` when it is asked for."""
 
-    def __init__(self, model: LabelledModel, contigs: Contigs, pieces: list[Runs]) -> None:
-        self._model, self._names, self._offsets = model, contigs.names, contigs.offsets
-        starts, labels, sums = map(np.concatenate, zip(*pieces, strict=True))
+    def __init__(
+        self, model: LabelledModel, contigs: Contigs, placement: OnBases, pieces: list[Runs]
+    ) -> None:
+        self._model, self._placement = model, placement
+        self._names, self._offsets = contigs.names, contigs.offsets
+        empty = Runs(np.zeros(0, np.int64), np.zeros(0, np.int16), np.zeros(0))
+        starts, labels, sums = map(np.concatenate, zip(empty, *pieces, strict=True))
         # A run that was cut only by the end of a piece continues the one before.
-        opens = np.append(True, labels[1:] != labels[:-1])
-        opens[np.searchsorted(starts, contigs.offsets[:-1])] = True
-        self._bounds = np.append(starts[opens], contigs.offsets[-1])
+        opens = np.diff(labels, prepend=-1) != 0
+        opens[np.searchsorted(starts, placement.breaks[:-1])] = True
+        self._steps = np.append(starts[opens], placement.breaks[-1])
         self._labels, self._sums = labels[opens], np.add.reduceat(sums, np.flatnonzero(opens))
-        self._firsts = np.searchsorted(self._bounds, contigs.offsets)
+        first_bases = placement.bounds(self._steps[:-1], self._steps[1:])[0]
+        self._first_of_contig = np.searchsorted(first_bases, contigs.offsets)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -48,15 +54,15 @@ class Regions(Sequence[Region]):
         return self._make(np.arange(*index.indices(len(self))))
 
     def _make(self, rows: Indices) -> list[Region]:
-        contig = np.searchsorted(self._firsts, rows, "right") - 1
-        starts, ends = self._bounds[[rows, rows + 1]] - self._offsets[contig]
-        means = np.minimum(self._sums[rows] / (ends - starts), 1.0)
-        columns = rows - self._firsts[contig] + 1, starts, ends, self._labels[rows], means
-        names = map(self._names.__getitem__, contig.tolist())
-        labels, types = self._model.labels, self._model.types
-        return [
-            Region(f"{name}_{number}", name, start, end, types[label], mean, labels[label])
-            for name, number, start, end, label, mean in zip(
-                names, *(column.tolist() for column in columns), strict=True
-            )
-        ]
+        contig = np.searchsorted(self._first_of_contig, rows, "right") - 1
+        names = list(map(self._names.__getitem__, contig.tolist()))
+        numbers = (rows - self._first_of_contig[contig] + 1).tolist()
+        ids = [f"{name}_segment{number}" for name, number in zip(names, numbers, strict=True)]
+        steps = self._steps[rows], self._steps[rows + 1]
+        starts, ends = (np.array(self._placement.bounds(*steps)) - self._offsets[contig]).tolist()
+        means = np.minimum(self._sums[rows] / (steps[1] - steps[0]), 1.0).tolist()
+        labels = self._labels[rows].tolist()
+        types = map(self._model.types.__getitem__, labels)
+        label_names = map(self._model.labels.__getitem__, labels)
+        attributes = self._placement.attributes(*steps)
+        return list(map(Region, ids, names, starts, ends, types, means, label_names, attributes))

@@ -27,6 +27,7 @@ from hmmgene.io.tracks.bigwig import BYTE_ORDERS, open_bigwig
 from hmmgene.sequence.dna import UNKNOWN, Contigs
 
 BATCH_ROWS = 1 << 20
+BATCH_BASES = 1 << 25  # since a few long rows may be cut into many bins
 
 _OPENING = 1 << 17  # characters that are looked at to recognise a file
 _MOST_HEADINGS = 10  # lines of titles and column names before the first row
@@ -120,23 +121,26 @@ class MeasuredTrack(Sequences):
         store = _Store(self._blocks, self.name)
         if not store.names:
             raise InputError(self.name, f"this {self.format} has no rows")
+        # Text does not state a contig's length, so there it ends with its last row.
+        if self._sizes:
+            store.lengths = np.maximum(store.lengths, [self._sizes[name] for name in store.names])
         rows_read = f"{store.row_counts.sum():,}"
         logging.getLogger("hmmgene").info("%s: %s rows of %s", self.name, rows_read, self.format)
         return store
 
     @property
-    def row_count(self) -> int:
-        return int(self._store.row_counts.sum())
+    def contig_names(self) -> list[str]:
+        return self._store.names
 
     def batches(self, lower_case: bool = False) -> Iterator[MeasuredContigs]:
         """Whole contigs in the order of their first rows: about a million rows at a time."""
         rows_before = np.append(0, np.cumsum(self._store.row_counts))
+        bases_before = np.append(0, np.cumsum(self._store.lengths))
         first = 0
         while first < len(self._store.names):
-            fitting = (
-                int(np.searchsorted(rows_before, rows_before[first] + BATCH_ROWS, "right")) - 1
-            )
-            last = min(max(fitting, first + 1), first + BATCH_CONTIGS)
+            by_rows = rows_before.searchsorted(rows_before[first] + BATCH_ROWS, "right") - 1
+            by_bases = bases_before.searchsorted(bases_before[first] + BATCH_BASES, "right") - 1
+            last = max(int(min(by_rows, by_bases, first + BATCH_CONTIGS)), first + 1)
             yield self._batch(first, last)
             first = last
 
@@ -151,9 +155,7 @@ class MeasuredTrack(Sequences):
             place = f"{names[contig[overlaps[0]]]}:{starts[overlaps[0] + 1] + 1}"
             raise InputError(self.name, f"two rows cover {place}; give one value for each base")
         site_offsets = np.append(0, np.cumsum(self._store.row_counts[first:last]))
-        # Text does not state a contig's length, so there it ends with its last row.
-        stated = [self._sizes.get(name, 0) for name in names]
-        offsets = np.append(0, np.cumsum(np.maximum(ends[site_offsets[1:] - 1], stated)))
+        offsets = np.append(0, np.cumsum(self._store.lengths[first:last]))
         if len(names) > 1:
             starts += offsets[contig]
             ends += offsets[contig]
@@ -176,6 +178,7 @@ class _Store:
         self._reading = threading.Lock()
         # For each block: its place in the spool, its contigs, and the first row of each.
         self._index: list[tuple[int, Indices, Indices]] = []
+        self._last_ends: list[Indices] = []  # for each block and contig
         numbers: dict[str, int] = {}
         try:
             for block in blocks:
@@ -183,6 +186,9 @@ class _Store:
         except OSError as error:
             raise InputError(source, f"cannot be held in a temporary file: {error}") from None
         self.names = list(numbers)
+        self.lengths = np.zeros(len(numbers), np.int64)  # to the end of the last row
+        for (_, contigs, _), ends in zip(self._index, self._last_ends, strict=True):
+            self.lengths[contigs] = np.maximum(self.lengths[contigs], ends)
         self.row_counts = np.zeros(len(numbers), np.int64)
         for _, contigs, firsts in self._index:
             self.row_counts[contigs] += np.diff(firsts)
@@ -200,6 +206,7 @@ class _Store:
             contig, columns = contig[order], [column[order] for column in columns]
         contigs = np.unique(run_contigs)
         firsts = np.append(np.searchsorted(contig, contigs), len(contig))
+        self._last_ends.append(np.maximum.reduceat(columns[0] + columns[1], firsts[:-1]))
         self._index.append((self._spool.tell(), contigs, firsts))
         pickle.dump(list(map(_compact, columns)), self._spool, protocol=5)
 
