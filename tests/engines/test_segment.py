@@ -14,7 +14,7 @@ def random_grammar(rng):
     links = []
     for source in range(KINDS):
         for target in rng.choice(KINDS, 3):
-            scores = rng.normal(size=rng.integers(1, 5))
+            scores = rng.normal(size=rng.integers(2, 5))
             scores[:-1][rng.random(len(scores) - 1) < 0.2] = -np.inf
             slope = slopes[source] if rng.random() < 0.6 else None
             durations = Durations(int(rng.integers(-2, 3)), scores, slope)
@@ -35,6 +35,11 @@ def random_sites(rng, size):
 def steps(sites, grammar, before, after):
     """Each link that joins two sites, with the slot of its length and its score."""
     length = sites.left[after] - sites.right[before]
+    is_staggered = (
+        sites.left[before] < sites.left[after] and sites.right[before] < sites.right[after]
+    )
+    if length < 0 and not is_staggered:
+        return
     for index, (source, target, durations, score) in enumerate(grammar.links):
         slot, size = length - durations.shortest, len(durations.scores)
         if (source, target) != (sites.opens[before], sites.closes[after]):

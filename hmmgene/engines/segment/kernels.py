@@ -49,6 +49,40 @@ def _link_score(links: LinkTable, link: int, length: int) -> float:
 
 
 @inline
+def _is_nested(sites: Sites, before: int, after: int) -> bool:
+    """For two sites that overlap: whether one lies wholly within the other."""
+    return sites.left[before] >= sites.left[after] or sites.right[before] >= sites.right[after]
+
+
+@kernel
+def _workspace(sites: Sites, links: LinkTable) -> tuple[Openings, Ways]:
+    """Most of the room for ways is never touched, so it costs no memory."""
+    size, kinds = len(sites.score), len(links.tail_slope)
+    counts, floor, top = (
+        np.zeros(kinds, np.int64),
+        np.zeros(kinds, np.int64),
+        np.zeros(kinds, np.int64),
+    )
+    for kind in sites.opens:
+        if kind != TERMINAL:
+            counts[kind] += 1
+    most_ways = 0
+    for kind in range(kinds):
+        if kind:
+            floor[kind] = top[kind] = floor[kind - 1] + counts[kind - 1]
+        reachable = 0
+        for link in range(links.first_link[kind], links.first_link[kind + 1]):
+            reachable += counts[links.source[link]]
+        most_ways = max(most_ways, reachable)
+    site, position = np.empty(size, np.int64), np.empty(size, np.int64)
+    entry, link_used = np.empty(most_ways, np.int64), np.empty(most_ways, np.int64)
+    return (
+        Openings(floor, top, site, position, np.empty(size), np.empty(size)),
+        Ways(np.empty(most_ways), entry, link_used, np.empty(most_ways, np.int64)),
+    )
+
+
+@inline
 def _gather(sites: Sites, links: LinkTable, openings: Openings, site: int, ways: Ways) -> int:
     count = 0
     left, earliest, kind = sites.left[site], sites.earliest[site], sites.closes[site]
@@ -57,6 +91,8 @@ def _gather(sites: Sites, links: LinkTable, openings: Openings, site: int, ways:
         for entry in range(openings.top[links.source[link]] - 1, floor - 1, -1):
             length = left - openings.position[entry]
             if length < links.shortest[link]:
+                continue
+            if length < 0 and _is_nested(sites, openings.site[entry], site):
                 continue
             in_tail = length > links.longest[link]
             if openings.position[entry] < earliest or (in_tail and not links.has_tail[link]):
@@ -139,19 +175,14 @@ def sweep_forward(
 
 
 @kernel
-def forward_backward(
-    sites: Sites,
-    links: LinkTable,
-    openings: Openings,
-    ways: Ways,
-    tail_mass: NDArray[np.float64],
-    forward: NDArray[np.float64],
-    probability: NDArray[np.float64],
-    log_totals: NDArray[np.float64],
-    link_counts: NDArray[np.float64],
-    slot_counts: NDArray[np.float64],
-) -> None:
-    """All outputs but `forward` and `log_totals` must start at zero, and so must `tail_mass`."""
+def forward_backward(sites: Sites, links: LinkTable) -> tuple[NDArray[np.float64], ...]:
+    """Each piece's total, each site's probability and forward score, and the expected uses of
+    each link and of each slot in the tables of durations."""
+    openings, ways = _workspace(sites, links)
+    size = len(sites.score)
+    tail_mass, forward, probability = np.zeros(size), np.empty(size), np.zeros(size)
+    log_totals = np.empty(len(sites.pieces) - 1)
+    link_counts, slot_counts = np.zeros(len(links.source)), np.zeros(len(links.durations))
     for piece in range(len(sites.pieces) - 1):
         total = log_totals[piece] = sweep_forward(
             sites, links, piece, False, openings, ways, forward
@@ -184,18 +215,17 @@ def forward_backward(
                         tail_mass[~ways.entry[way]] += share
                     else:
                         probability[openings.site[ways.entry[way]]] += share
+    for site in range(size):
+        probability[site] = min(probability[site], 1.0)
+    return log_totals, probability, forward, link_counts, slot_counts
 
 
 @kernel
-def viterbi(
-    sites: Sites,
-    links: LinkTable,
-    openings: Openings,
-    ways: Ways,
-    forward: NDArray[np.float64],
-    on_path: NDArray[np.bool_],
-    best_scores: NDArray[np.float64],
-) -> None:
+def viterbi(sites: Sites, links: LinkTable) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Whether each site is on its piece's best path, and the scores of those paths."""
+    openings, ways = _workspace(sites, links)
+    forward, on_path = np.empty(len(sites.score)), np.zeros(len(sites.score), np.bool_)
+    best_scores = np.empty(len(sites.pieces) - 1)
     for piece in range(len(sites.pieces) - 1):
         best = best_scores[piece] = sweep_forward(
             sites, links, piece, True, openings, ways, forward
@@ -220,6 +250,7 @@ def viterbi(
                 while openings.forward[entry] != openings.tail[entry]:
                     entry -= 1
             on_path[openings.site[entry]] = True
+    return on_path, best_scores
 
 
 @kernel
@@ -236,7 +267,7 @@ def predecessor_probabilities(
         kind, length = sites.closes[site], sites.left[site] - sites.right[source]
         if kind == TERMINAL or source >= site or sites.right[source] < sites.earliest[site]:
             continue
-        if forward[site] == -np.inf:
+        if forward[site] == -np.inf or (length < 0 and _is_nested(sites, source, site)):
             continue
         arriving = forward[site] - sites.score[site]
         for link in range(links.first_link[kind], links.first_link[kind + 1]):

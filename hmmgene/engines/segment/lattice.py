@@ -21,7 +21,8 @@ class Sites(NamedTuple):
     """Candidate boundaries. Among the sites that open one kind, `right` never decreases.
 
     The segment from site u to site v has the length `left[v] - right[u]`. It may be negative,
-    which is how genes overlap. Each piece, such as a contig, has paths of its own.
+    which is how genes overlap, but neither may then lie wholly within the other. Each piece,
+    such as a contig, has paths of its own.
     """
 
     closes: NDArray[np.int32]  # which links may lead here: `Link.target`
@@ -86,6 +87,8 @@ class Grammar:
         slopes = np.full(kinds, np.nan)
         for source, _, durations, _ in links:
             if durations.tail_slope is not None:
+                if durations.shortest + len(durations.scores) < 0:
+                    raise ValueError("a tail cannot hold overlaps")
                 if not np.isnan(slopes[source]) and slopes[source] != durations.tail_slope:
                     raise ValueError("links from one kind of site must share their tail slope")
                 slopes[source] = durations.tail_slope
