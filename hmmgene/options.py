@@ -61,7 +61,8 @@ class GeneOptions:
     )
     hints: tuple[Path, ...] = option(
         (),
-        "evidence from RNA-seq or proteins, in any known format; may be repeated",
+        "evidence: BAM, STAR's SJ.out.tab, junction BED, StringTie's GTF, miniprot's GFF, or "
+        "AUGUSTUS or ProtHint hints; may be repeated",
         *EUKARYOTES,
         "train eukaryote",
     )

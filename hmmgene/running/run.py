@@ -18,7 +18,7 @@ from hmmgene.errors import HmmgeneError, InputError
 from hmmgene.features import Annotation, Annotator
 from hmmgene.io.atomic import atomic_open, check_replaceable, staged_folder
 from hmmgene.io.sequences.samples import Sequences, open_sequences
-from hmmgene.options import Options
+from hmmgene.options import Options, SegmentOptions
 from hmmgene.running.finders import prepare as prepare
 from hmmgene.running.finders import train
 from hmmgene.running.outputs import choose_outputs, file_name
@@ -90,7 +90,12 @@ def run_jobs(
 
 def open_sample(source: Any, options: Options) -> Sequences:
     """Only `segment` also reads measured tracks."""
-    return open_sequences(source)
+    sequences = open_sequences(source)
+    if not isinstance(options, SegmentOptions):
+        return sequences
+    from hmmgene.io.tracks.samples import open_track
+
+    return open_track(sequences) or sequences
 
 
 def read_batches(sequences: Sequences, options: Options) -> Iterator[Contigs]:
