@@ -9,7 +9,7 @@ import pytest
 import hmmgene.annotators
 from hmmgene.errors import UsageError
 from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
-from hmmgene.running.settings import option_types, parse_options
+from hmmgene.running.settings import option_types, options_for, parse_options
 from hmmgene.running.tasks import TASKS, TRAINING_MODES, training_options
 
 MODES = option_types(GeneOptions)["mode"].__args__
@@ -78,13 +78,9 @@ def test_the_annotator_reads_every_option_that_it_takes(kind, use, field):
 def test_a_command_has_the_flags_that_apply(command, hmmgene):
     flags = set(re.findall(r"--([a-z-]+)", hmmgene(command, "--help").out))
     for kind, use in USES:
-        is_its_use = (
-            use.startswith("train") if command == "train" else TASKS[command].options is kind
-        )
-        for field in dataclasses.fields(kind):
-            if is_its_use and use in field.metadata["uses"]:
-                is_training = use.startswith("train") and command != "train"
-                assert field.name.replace("_", "-") in flags or is_training
+        own = "train" if use.startswith("train") else "genes" if kind is GeneOptions else use
+        names = {field.name.replace("_", "-") for field in options_for(kind, use)}
+        assert own != command or names <= flags
 
 
 def test_a_repeated_flag_is_refused_unless_it_adds_up(hmmgene, tmp_path):

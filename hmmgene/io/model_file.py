@@ -5,6 +5,7 @@ fault into one message. Kernels check no bounds, so each array's shape is checke
 """
 
 import contextlib
+import functools
 import io
 import json
 import math
@@ -20,7 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from hmmgene.compute.networks import WIDTH_STEP, NamedNetwork, Perceptron
 from hmmgene.errors import InputError
-from hmmgene.io.pipes import rereadable
+from hmmgene.io.pipes import Stamp, rereadable, stamp
 
 Model = TypeVar("Model")
 Arrays = Mapping[str, NDArray[Any]]
@@ -28,6 +29,7 @@ Arrays = Mapping[str, NDArray[Any]]
 STORED_MODELS = Path(__file__).parents[1] / "models"
 MOST_ARRAY_BYTES = 200_000_000  # unpacked, for one model; far more than any that hmmgene trains
 MOST_HEADER_BYTES = 10_000_000
+_MODELS_KEPT = 8  # enough for one of each kind, and the stored ones that they start from
 _HEADER = "header.json"
 # What zipfile, zlib, json and NumPy raise for bad bytes, and Python for a header of wrong types.
 _FAULTS = (
@@ -115,7 +117,7 @@ def perceptron_arrays(name: str, network: Perceptron) -> dict[str, NDArray[Any]]
     return {f"{name}.{part}": weights for part, weights in network._asdict().items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ModelFormat(Generic[Model]):
     """One kind of model, and how to get it from a file of any released version."""
 
@@ -128,7 +130,14 @@ class ModelFormat(Generic[Model]):
     upgrades: Mapping[int, Callable[[ModelFile], ModelFile]] = field(default_factory=dict)
 
     def load(self, name: str | Path) -> Model:
-        """A stored model by its name, or else a model file by its path."""
+        """A stored model by its name, or else a model file by its path.
+
+        The last few are kept while their files are unchanged, so a model must not be altered.
+        """
+        file_stamp = stamp(_path(name, self.kind))
+        return _recent(self, name, file_stamp) if file_stamp else self.read(name)
+
+    def read(self, name: str | Path) -> Model:
         with open_model(name, self.kind) as file:
             if file.version > self.version:
                 raise InputError(name, f"model format {file.version} needs a newer hmmgene")
@@ -137,6 +146,17 @@ class ModelFormat(Generic[Model]):
             return self.build(file)
 
 
+@functools.lru_cache(_MODELS_KEPT)
+def _recent(format: ModelFormat[Any], name: str | Path, file_stamp: Stamp) -> Any:
+    return format.read(name)
+
+
+def _path(name: str | Path, kind: str | None) -> Path:
+    is_stored = kind is not None and name in stored_model_names(kind)
+    return STORED_MODELS / f"{kind}/{name}.npz" if is_stored else Path(name)
+
+
+@functools.cache
 def stored_model_names(kind: str) -> list[str]:
     return sorted(path.stem for path in (STORED_MODELS / kind).glob("*.npz"))
 
@@ -153,10 +173,8 @@ def open_model(name: str | Path, kind: str | None) -> Iterator[ModelFile]:
 
     Without a `kind`, `name` is the path of a model of any kind.
     """
-    is_stored = kind is not None and name in stored_model_names(kind)
-    path = STORED_MODELS / f"{kind}/{name}.npz" if is_stored else Path(name)
     try:
-        handle = open(rereadable(path), "rb")  # noqa: SIM115
+        handle = open(rereadable(_path(name, kind)), "rb")  # noqa: SIM115
     except FileNotFoundError:
         raise _missing(name, kind) from None
     except OSError as error:

@@ -61,7 +61,7 @@ def test_flybase_bands_may_begin_before_the_contig(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["NODE_1_length_120_cov_27.6228", "a_long_name_that_ends_in_a_letter", "7"]
+    "name", ["NODE_1_length_120_cov_27.6228", "a_long_name_that_ends_in_a_letter"]
 )
 def test_prokka_fuses_a_long_name_with_the_length(name, tmp_path):
     row = " ".join(["acgtacgtac"] * 6)

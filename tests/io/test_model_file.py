@@ -33,7 +33,7 @@ def toy(version=2, inputs=("b", "a"), **arrays):
 def load(tmp_path):
     def from_bytes(content):
         (tmp_path / "model.npz").write_bytes(content)
-        return FORMAT.load(tmp_path / "model.npz")
+        return FORMAT.read(tmp_path / "model.npz")
 
     return from_bytes
 
@@ -100,3 +100,11 @@ def test_oversized_arrays_are_refused_unread(load, monkeypatch):
     monkeypatch.setattr("hmmgene.io.model_file.MOST_ARRAY_BYTES", 2_000_000)
     with pytest.raises(InputError, match="more than 2 MB"):
         load(with_member(toy(other=np.ones(1)), "table.npy", 3_000_000))
+
+
+def test_a_model_is_read_again_only_when_its_file_changes(tmp_path):
+    path = tmp_path / "model.npz"
+    path.write_bytes(toy())
+    assert FORMAT.load(path) is FORMAT.load(path)
+    path.write_bytes(toy(table=np.zeros((40, 2))))
+    assert len(FORMAT.load(path)[0]) == 40
