@@ -1,0 +1,1 @@
+"""RNA genes and CRISPR arrays of prokaryotes, phages and organelles."""

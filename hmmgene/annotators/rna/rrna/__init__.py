@@ -1,0 +1,1 @@
+"""Ribosomal RNA genes, found by aligning profiles around conserved words."""

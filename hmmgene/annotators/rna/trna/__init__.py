@@ -1,0 +1,1 @@
+"""Genes that fold into a cloverleaf, or half of one: tRNA and tmRNA."""
