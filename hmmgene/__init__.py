@@ -6,9 +6,19 @@ from hmmgene._version import __version__
 from hmmgene.errors import HmmgeneError, InputError, UsageError
 
 if TYPE_CHECKING:
-    from hmmgene.api import Results, find_cpg_islands, find_genes, find_segments, train
+    from hmmgene.api import (
+        GeneFinder,
+        GeneResults,
+        Results,
+        find_cpg_islands,
+        find_genes,
+        find_segments,
+        train,
+    )
 
 __all__ = [
+    "GeneFinder",
+    "GeneResults",
     "HmmgeneError",
     "InputError",
     "Results",

@@ -11,11 +11,11 @@ Every kind of feature has one shape: feature → `transcripts` → `parts`.
 
 Features and transcripts all have `id`, `type`, `contig`, `start`, `end`, `strand`, `probability`,
 `partial_left`, `partial_right` and `locus_tag`. A feature also has `biotype`, and lists the
-transcripts that have a protein as `coding_transcripts`. A transcript also has `name`, `span`,
-`genetic_code` and `is_spliced`.
+transcripts that have a protein as `coding_transcripts`. A transcript also has `name`, `number`,
+`span`, `genetic_code`, `is_spliced` and `facts`, which every format shows if it has room.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar, cast
 
@@ -119,11 +119,19 @@ class Gene:
     def parts(self) -> tuple[Part, ...]:
         return (Part("CDS", self.start, self.end, 0, self.probability),)
 
-    def set_locus_tag(self, tag: str, rename: bool) -> None:
+    @property
+    def coding_spans(self) -> list[tuple[int, int]]:
+        return [(self.start, self.end)]
+
+    @property
+    def facts(self) -> Attributes:
+        return {"interrupted": self.interrupted} if self.interrupted else {}
+
+    def take_locus_tag(self, tags: Iterator[str], rename: bool) -> None:
         """With `rename`, the tag also becomes the `id`."""
-        self.locus_tag = tag
+        self.locus_tag = next(tags)
         if rename:
-            self.id = tag
+            self.id = self.locus_tag
 
 
 class Break(NamedTuple):
@@ -150,7 +158,6 @@ class BrokenGene:
     protein: str  # joined, with X at each break that is not programmed
     partial_left: bool = False
     partial_right: bool = False
-    locus_tag: str | None = field(default=None, compare=False)
 
     type: ClassVar[str] = "gene"
 
@@ -169,15 +176,16 @@ class BrokenGene:
 
     coding_transcripts = transcripts
 
-    def set_locus_tag(self, tag: str, rename: bool) -> None:
-        """With `rename`, the tag also becomes the `id`, and the pieces are `{tag}.p1` and so on."""
-        self.locus_tag = tag
+    @property
+    def locus_tag(self) -> str | None:
+        return self.pieces[0].locus_tag
+
+    def take_locus_tag(self, tags: Iterator[str], rename: bool) -> None:
+        """Each piece is a protein with a tag of its own, and the gene shares the first's."""
+        for piece in self.pieces:
+            piece.take_locus_tag(tags, rename)
         if rename:
-            self.id = tag
-        for number, piece in enumerate(self.pieces, 1):
-            piece.locus_tag = tag
-            if rename:
-                piece.id = f"{tag}.p{number}"
+            self.id = self.pieces[0].id
 
 
 class Exon(NamedTuple):
@@ -244,7 +252,11 @@ class Transcript:
         return Span(start, end)
 
     @property
-    def attributes(self) -> Attributes:
+    def coding_spans(self) -> list[tuple[int, int]]:
+        return [(exon.start, exon.end) for exon in self.exons]
+
+    @property
+    def facts(self) -> Attributes:
         """The support, under the names that the files give it."""
         names = "supported_introns", "coverage", "protein_support"
         values = zip(names, self.support or (), strict=False)
@@ -312,8 +324,9 @@ class SplicedGene:
     def locus_tag(self) -> str | None:
         return self.transcripts[0].locus_tag
 
-    def set_locus_tag(self, tag: str, rename: bool) -> None:
+    def take_locus_tag(self, tags: Iterator[str], rename: bool) -> None:
         """With `rename`, the tag also becomes the `id`."""
+        tag = next(tags)
         for transcript in self.transcripts:
             transcript.locus_tag = tag
             if rename:
@@ -342,6 +355,7 @@ class RnaGene:
 
     coding_transcripts: ClassVar[tuple[()]] = ()
     genetic_code: ClassVar[None] = None
+    number: ClassVar[int] = 1
 
     @property
     def biotype(self) -> str:
@@ -364,16 +378,21 @@ class RnaGene:
         return bool(self.introns)
 
     @property
+    def facts(self) -> Attributes:
+        anticodon = {"anticodon": self.anticodon} if self.anticodon else {}
+        return {"product": self.product, **anticodon, **self.attributes}
+
+    @property
     def parts(self) -> tuple[Part, ...]:
         """Left to right."""
         edges = [self.start, *(edge for intron in self.introns for edge in intron), self.end]
         return tuple(Part("exon", *span) for span in zip(edges[::2], edges[1::2], strict=True))
 
-    def set_locus_tag(self, tag: str, rename: bool) -> None:
+    def take_locus_tag(self, tags: Iterator[str], rename: bool) -> None:
         """With `rename`, the tag also becomes the `id`."""
-        self.locus_tag = tag
+        self.locus_tag = next(tags)
         if rename:
-            self.id = tag
+            self.id = self.locus_tag
 
 
 @dataclass(slots=True)
@@ -477,6 +496,8 @@ class Annotation:
     track_pieces: Iterable[TrackPiece] = ()
     # One for each contig. Without them, every contig has the kind that the mode names.
     contig_kinds: Sequence[ContigKind] | None = None
+    # Further counts for the summary, which adds up the batches'.
+    counts: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.features and isinstance(self.features[0], Transcript):  # stands for its gene

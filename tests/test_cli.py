@@ -11,7 +11,9 @@ from hmmgene.io.sequences import samples as sequences
 from hmmgene.options import CpgOptions, GeneOptions, SegmentOptions
 from hmmgene.running import results, run, scatter
 
-GENE_FILES = "coding.forward.bw coding.reverse.bw genes.bed genes.fna genes.gff3 genes.json"
+GENE_FILES = (
+    "coding.forward.bw coding.reverse.bw contigs.tsv genes.bed genes.fna genes.gff3 genes.json"
+)
 TASKS = {
     "prokaryote": (["genes"], GeneOptions()),
     "metagenome": (["genes", "--mode", "metagenome"], GeneOptions(mode="metagenome")),

@@ -3,14 +3,38 @@
 import logging
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from hmmgene.errors import UsageError, unknown
-from hmmgene.options import Options
+from hmmgene.options import GeneOptions, Options
 from hmmgene.running.settings import split_list
-from hmmgene.running.tasks import Task, is_eukaryote, task_of
+from hmmgene.running.tasks import Task, task_of
 
-OUTPUTS = ("gff3", "gtf", "bed", "proteins", "nucleotides", "tracks", "genbank")
-_ON_REQUEST = {"genbank"}
+_BY_DEFAULT = ("gff3", "bed", "proteins", "nucleotides", "contigs", "tracks")
+ON_REQUEST = ("genbank", "embl", "tbl", "prokka", "joined")
+OUTPUTS = (*_BY_DEFAULT, "gtf", *ON_REQUEST)
+# Stands among the chosen outputs until auto mode has found out what the sample is.
+GTF_IF_EUKARYOTE = "gtf-if-eukaryote"
+
+# What follows the sample's name, where that is not the task's infix and the output's name.
+_ENDINGS = {
+    GTF_IF_EUKARYOTE: "genes.gtf",
+    "proteins": "proteins.faa",
+    "nucleotides": "genes.fna",
+    "joined": "joined.faa",
+    "contigs": "contigs.tsv",
+    "genbank": "genes.gbk",
+    "prokka": "gff",
+}
+_TRACK_NAMES = {"genes": ("coding.forward", "coding.reverse"), "cpg": ("cpg",)}
+_TRACK_SUFFIXES = "bw", "bedGraph.gz"
+
+
+class JobFiles(NamedTuple):
+    """Names within the job's folder, without the tracks of `segment`, which its model names."""
+
+    certain: list[str]  # the summary last
+    possible: list[str]  # those that depend on what the sample turns out to be
 
 
 def task_outputs(task: Task) -> tuple[str, ...]:
@@ -19,9 +43,11 @@ def task_outputs(task: Task) -> tuple[str, ...]:
 
 def choose_outputs(options: Options, wanted: str | Iterable[str] | None = None) -> tuple[str, ...]:
     """The wanted outputs that apply to these options. The JSON summary is always written."""
-    possible = [o for o in task_outputs(task_of(options)) if o != "gtf" or is_eukaryote(options)]
+    possible = task_outputs(task_of(options))
     if wanted is None:
-        return tuple(output for output in possible if output not in _ON_REQUEST)
+        mode: str = options.mode if isinstance(options, GeneOptions) else ""
+        gtf = {"eukaryote": ("gtf",), "auto": (GTF_IF_EUKARYOTE,)}.get(mode, ())
+        return (*(output for output in possible if output in _BY_DEFAULT), *gtf)
     names = [name.lower() for name in split_list(wanted)]
     for name in names:
         if name not in (*OUTPUTS, "json"):
@@ -34,11 +60,39 @@ def choose_outputs(options: Options, wanted: str | Iterable[str] | None = None) 
     return chosen
 
 
+def text_formats(outputs: Iterable[str], mode: str | None) -> list[str]:
+    """One name for each text file of these outputs, given the mode that was used."""
+    special = {
+        "tracks": [],
+        "tbl": ["tbl", "fsa"],
+        GTF_IF_EUKARYOTE: ["gtf"] if mode == "eukaryote" else [],
+    }
+    return [name for output in outputs for name in special.get(output, [output])]
+
+
+def job_files(options: Options, sample: str, outputs: Iterable[str] | None = None) -> JobFiles:
+    """The files that a job will or may write. `outputs` is as from `choose_outputs`."""
+    task = task_of(options)
+    chosen = list(choose_outputs(options) if outputs is None else outputs)
+    certain = [file_name(task, sample, name) for name in [*text_formats(chosen, None), "json"]]
+    possible = [file_name(task, sample, "gtf")] if GTF_IF_EUKARYOTE in chosen else []
+    return JobFiles(certain, possible + (_track_files(task, sample) if "tracks" in chosen else []))
+
+
+def every_file(task: Task, sample: str) -> list[str]:
+    """All that the task can write under any options, but for the tracks of `segment`."""
+    formats = [*text_formats(task_outputs(task), None), "json"]
+    return [file_name(task, sample, name) for name in formats] + _track_files(task, sample)
+
+
+def _track_files(task: Task, sample: str) -> list[str]:
+    tracks, stem = _TRACK_NAMES.get(task.name, ()), file_stem(sample)
+    return [f"{stem}.{track}.{suffix}" for track in tracks for suffix in _TRACK_SUFFIXES]
+
+
 def file_name(task: Task, sample: str, output: str) -> str:
     """Any output's name but a track's, or with "json" the summary's."""
-    suffix = {"nucleotides": "fna", "genbank": "gbk"}.get(output, output)
-    ending = "proteins.faa" if output == "proteins" else f"{task.infix}.{suffix}"
-    return f"{file_stem(sample)}.{ending}"
+    return f"{file_stem(sample)}.{_ENDINGS.get(output) or f'{task.infix}.{output}'}"
 
 
 def file_stem(sample: str) -> str:

@@ -21,9 +21,10 @@ from hmmgene.io.sequences.samples import Sequences, open_sequences
 from hmmgene.options import Options, SegmentOptions
 from hmmgene.running.finders import prepare as prepare
 from hmmgene.running.finders import train
-from hmmgene.running.outputs import choose_outputs, file_name
-from hmmgene.running.results import Rendered, describe, render, write_results
-from hmmgene.running.tasks import is_eukaryote, task_of
+from hmmgene.running.outputs import choose_outputs, job_files
+from hmmgene.running.results import Rendered, render, write_results
+from hmmgene.running.summary import Summary, describe
+from hmmgene.running.tasks import is_eukaryote
 from hmmgene.sequence.dna import Contigs
 
 Result = TypeVar("Result")
@@ -54,16 +55,20 @@ class Job(NamedTuple):
 
 def run_job(job: Job, threads: int = 1, progress: Progress | None = None) -> dict[str, Any]:
     """Write all of the job's files or none, and return the summary."""
-    task = task_of(job.options)
-    names = [file_name(task, job.sample, output) for output in (*job.chosen_outputs, "json")]
+    names = job_files(job.options, job.sample, job.chosen_outputs).certain
     check_replaceable([job.folder / name for name in names], job.inputs)
     sequences = open_sample(job.source, job.options)
     with staged_folder(job.folder, job.inputs) as stage:
         annotator = prepare(sequences, job.options, threads)
-        batches = read_batches(sequences, job.options)
-        rendered = render_batches(annotator, batches, job.chosen_outputs, threads, progress)
-        description = describe(job.options, annotator)
-        return write_results(stage, job.sample, description, chain.from_iterable(rendered), threads)
+        description = describe_job(job, sequences, annotator)
+        batches, outputs = read_batches(sequences, job.options), job.chosen_outputs
+        rendered = render_batches(annotator, batches, outputs, description, threads, progress)
+        shares = chain.from_iterable(rendered)
+        return write_results(stage, job.sample, description, shares, threads, job.inputs)
+
+
+def describe_job(job: Job, sequences: Sequences, annotator: Annotator) -> Summary:
+    return describe(job.options, annotator, job.sample, read_batches(sequences, job.options))
 
 
 def run_jobs(
@@ -113,6 +118,7 @@ def render_batches(
     annotator: Annotator,
     batches: Iterable[Contigs],
     outputs: Sequence[str],
+    description: Summary,
     threads: int,
     progress: Progress | None = None,
 ) -> Iterator[Iterable[Rendered]]:
@@ -122,7 +128,7 @@ def render_batches(
         )
         if progress:
             progress(len(contigs.bases))
-        return render(dataclasses.replace(annotation, contigs=contigs), outputs)
+        return render(dataclasses.replace(annotation, contigs=contigs), outputs, description)
 
     return map(work, batches) if threads == 1 else _overlapped(work, batches)
 

@@ -19,18 +19,27 @@ from typing import IO, Any
 
 from hmmgene.errors import InputError
 from hmmgene.io.atomic import atomic_open, staged_folder
-from hmmgene.running.results import Rendered, describe, write_results
-from hmmgene.running.run import Job, open_sample, prepare, read_batches, render_batches
+from hmmgene.running.results import Rendered, write_results
+from hmmgene.running.run import (
+    Job,
+    describe_job,
+    open_sample,
+    prepare,
+    read_batches,
+    render_batches,
+)
+from hmmgene.running.summary import describe
 from hmmgene.sequence.dna import Contigs
 
 
 def prepare_model(job: Job, model: Path, description: Path, threads: int) -> None:
     """Train or choose the model once, for all the parts."""
-    annotator = prepare(open_sample(job.source, job.options), job.options, threads)
+    sequences = open_sample(job.source, job.options)
+    annotator = prepare(sequences, job.options, threads)
     with atomic_open(model, "wb", job.inputs) as file:
         file.write(annotator.model_bytes())
     with atomic_open(description, "w", job.inputs) as file:
-        json.dump(describe(job.options, annotator), file)
+        json.dump(describe_job(job, sequences, annotator), file)
 
 
 def annotate_part(job: Job, model: Path, part: int, parts: int, output: Path, threads: int) -> None:
@@ -48,8 +57,9 @@ def annotate_part(job: Job, model: Path, part: int, parts: int, output: Path, th
                 numbers.append(number)
                 yield batch
 
+    outputs, description = job.chosen_outputs, describe(job.options, annotator)
     with atomic_open(output, "wb", job.inputs) as file:
-        for shares in render_batches(annotator, own_batches(), job.chosen_outputs, threads):
+        for shares in render_batches(annotator, own_batches(), outputs, description, threads):
             pickle.dump(numbers.popleft(), file)
             _dump_all(shares, file)
 
@@ -60,7 +70,8 @@ def gather(job: Job, description: Path, parts: Sequence[Path]) -> dict[str, Any]
         files = [stack.enter_context(open(part, "rb")) for part in parts]
         stage = stack.enter_context(staged_folder(job.folder, job.inputs))
         head = json.loads(description.read_text())
-        return write_results(stage, job.sample, head, _in_order(files, job.sample))
+        shares = _in_order(files, job.sample)
+        return write_results(stage, job.sample, head, shares, inputs=job.inputs)
 
 
 def _in_order(files: Sequence[Any], sample: str) -> Iterator[Rendered]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from hmmgene.cli.commands.flags import Once, add_inputs, add_option
 from hmmgene.cli.console import progress_bar
 from hmmgene.errors import HmmgeneError, InputError, UsageError
-from hmmgene.running.outputs import choose_outputs, task_outputs
+from hmmgene.running.outputs import ON_REQUEST, choose_outputs, task_outputs
 from hmmgene.running.settings import annotating_options, option_types, parse_options, parse_threads
 from hmmgene.running.tasks import TASKS, sample_name
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=Once,
         metavar="LIST",
         help=f"some of {','.join(task_outputs(task))}; default: all that apply"
-        + (", except genbank" if "genbank" in task_outputs(task) else ""),
+        + (f", except {','.join(ON_REQUEST)}" if task.name == "genes" else ""),
     )
     parser.add_argument(
         "--sample",

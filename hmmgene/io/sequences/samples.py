@@ -159,7 +159,7 @@ def _open_path(path: Path, lenient: bool) -> Sequences:
         copy = PipeCopy(path)
 
         def copied_records(lower_case: bool) -> Iterator[Record]:
-            return _read_file(copy.path, name, lower_case, lenient)
+            return read_file(copy.path, name, lower_case, lenient)
 
         sequences = Sequences(name, copied_records, None, unique_names=not lenient)
         sequences.readable_path = copy.path
@@ -168,13 +168,13 @@ def _open_path(path: Path, lenient: bool) -> Sequences:
 
     def records(lower_case: bool) -> Iterator[Record]:
         require_unchanged(path, first_stamp, name)
-        yield from _read_file(path, name, lower_case, lenient)
+        yield from read_file(path, name, lower_case, lenient)
         require_unchanged(path, first_stamp, name)
 
     return Sequences(name, records, path, unique_names=not lenient)
 
 
-def _read_file(path: Path, name: str, lower_case: bool, lenient: bool) -> Iterator[Record]:
+def read_file(path: Path, name: str, lower_case: bool, lenient: bool = False) -> Iterator[Record]:
     from hmmgene.io.text import open_binary, open_text
 
     with open_binary(path, name) as binary:

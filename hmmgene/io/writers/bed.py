@@ -1,5 +1,7 @@
 """Features as BED6, or as BED12 where genes have introns."""
 
+from collections.abc import Iterable, Iterator
+
 from hmmgene.features import Annotation, AnyTranscript, Region, whole_exons
 from hmmgene.io.writers.layout import STRANDS, by_contig, coding_parts
 
@@ -22,6 +24,15 @@ def format_bed(annotation: Annotation, blocks: bool = False) -> str:
                     end = length
                 rows.append(_row(shown, start, end, blocks))
     return "".join(rows)
+
+
+def with_blocks(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Give the rows of six columns twelve, since all rows of a file must have the same number."""
+    for line in lines:
+        _, start, end, *rest = line.split(b"\t")
+        if len(rest) == 3:
+            line = line[:-1] + b"\t%s\t%s\t0\t1\t%d\t0\n" % (start, end, int(end) - int(start))
+        yield line
 
 
 def _row(shown: AnyTranscript | Region, start: int, end: int, blocks: bool, origin: int = 0) -> str:

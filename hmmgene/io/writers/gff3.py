@@ -11,7 +11,7 @@ from hmmgene.io.writers.layout import STRANDS, by_contig, escaper, partial_flags
 HEADER = "##gff-version 3\n"
 
 escape_contig = escaper(re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]"))
-escape_id = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
+escape_id = escaper(re.compile(r"[\x00-\x1e\x7f%;=&,]"))  # all but layout.TAG_MARK
 
 Escape = Callable[[str], str]
 
@@ -50,22 +50,21 @@ def _lone_row(opening: str, feature: Feature, escape: Escape) -> str:
 def _gene_rows(opening: str, gene: Feature, escape: Escape) -> list[str]:
     """The gene, then each transcript with its parts."""
     transcripts, strand = gene.transcripts, STRANDS[gene.strand]
-    gene_id = escape(gene.id)
-    rows, parent = [], ""
-    if transcripts[0] is not gene:
-        parent = f";Parent={gene_id}"
-        rows.append(
-            f"{opening}gene\t{gene.start + 1}\t{gene.end}\t{gene.probability:.4f}\t{strand}\t.\t"
-            f"ID={gene_id};partial={partial_flags(gene)}{gene_attributes(gene)}\n"
-        )
+    # A gene that is its own transcript leaves its name to that row.
+    gene_id = escape(f"{gene.id}.gene" if gene.id == transcripts[0].name else gene.id)
+    rows = [
+        f"{opening}gene\t{gene.start + 1}\t{gene.end}\t{gene.probability:.4f}\t{strand}\t.\t"
+        f"ID={gene_id};partial={partial_flags(gene)};locus_tag={gene.locus_tag};"
+        f"gene_biotype={gene.biotype}{gene_attributes(gene)}\n"
+    ]
     for transcript in transcripts:
         name, kind = escape(transcript.name), transcript.type
         start, end = transcript.span
         phase = "0" if kind == "CDS" else "."
         rows.append(
             f"{opening}{kind}\t{start + 1}\t{end}\t{transcript.probability:.4f}\t{strand}\t"
-            f"{phase}\tID={name}{parent};partial={partial_flags(transcript)}"
-            f"{own_attributes(transcript)}\n"
+            f"{phase}\tID={name};Parent={gene_id};partial={partial_flags(transcript)};"
+            f"locus_tag={transcript.locus_tag}{own_attributes(transcript)}\n"
         )
         if transcript.is_spliced:
             rows += _part_rows(opening, transcript, name)

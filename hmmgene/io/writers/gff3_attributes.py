@@ -6,16 +6,31 @@ Each function returns its attributes with a semicolon before every one.
 import re
 from functools import singledispatch
 
-from hmmgene.features import Attributes, BrokenGene, Gene, Region, RnaGene, SplicedGene, Transcript
+from hmmgene.features import (
+    AnyTranscript,
+    Attributes,
+    BrokenGene,
+    Feature,
+    Gene,
+    Region,
+    RnaGene,
+    SplicedGene,
+    Transcript,
+)
 from hmmgene.io.writers.layout import escaper
 
 escape_text = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
 
 
 @singledispatch
-def own_attributes(feature: object) -> str:
+def own_attributes(feature: Feature | AnyTranscript) -> str:
     """For the row of a transcript, or of a feature that has no transcripts."""
-    raise TypeError(f"{feature!r} has no row of its own")
+    return ""
+
+
+@own_attributes.register
+def _(transcript: Transcript | RnaGene) -> str:
+    return listed(transcript.facts)
 
 
 @own_attributes.register
@@ -45,23 +60,13 @@ def _(gene: Gene) -> str:
 
 
 @own_attributes.register
-def _(transcript: Transcript) -> str:
-    return listed(transcript.attributes)
-
-
-@own_attributes.register
-def _(rna: RnaGene) -> str:
-    return listed({"product": rna.product, "anticodon": rna.anticodon or ""} | rna.attributes)
-
-
-@own_attributes.register
 def _(region: Region) -> str:
     name = f";Name={escape_text(region.name)}" if region.name else ""
     return name + listed(region.attributes) if region.attributes else name
 
 
 @singledispatch
-def gene_attributes(gene: object) -> str:
+def gene_attributes(gene: Feature) -> str:
     """For the `gene` row above the transcripts."""
     return ""
 

@@ -5,10 +5,25 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, repeat
 from operator import attrgetter
+from typing import NamedTuple
 
+from hmmgene._version import __version__
 from hmmgene.features import Annotation, AnyTranscript, Feature, Part
 
 STRANDS = {1: "+", -1: "-", 0: "."}
+PRODUCT = "hypothetical protein"  # naming proteins is a job for other programs
+INFERENCE = f"ab initio prediction:hmmgene:{__version__}"
+# Encloses a locus tag that has no final number yet. As it is white space, no contig's name has
+# it, and the escaping of IDs leaves it alone.
+TAG_MARK = "\x1f"
+
+
+class Sample(NamedTuple):
+    """What some formats need to know about the sample as a whole."""
+
+    mode: str | None = None  # of `hmmgene genes`, once auto mode has chosen
+    genetic_code: int | None = None  # None if each contig has its own
+    organism: str | None = None
 
 
 def by_contig(annotation: Annotation) -> Iterator[tuple[str, int, bool, Sequence[Feature]]]:

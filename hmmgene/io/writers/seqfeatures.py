@@ -1,6 +1,6 @@
 """Features and annotated contigs as Biopython objects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import singledispatch
 from typing import Any
 
@@ -19,20 +19,16 @@ from hmmgene.io.writers.layout import coding_parts, within_contig
 from hmmgene.sequence.dna import Contigs, decode
 
 
-def to_seqrecords(contigs: Contigs, features: Iterable[Feature | AnyTranscript]) -> list[SeqRecord]:
-    """One record for each contig, with those of the features that lie on it."""
-    lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
-    found: dict[str, list[SeqFeature]] = {name: [] for name in contigs.names}
-    for feature in features:
-        found[feature.contig].append(to_seqfeature(feature, lengths[feature.contig]))
-    circular = contigs.circular.tolist()
+def to_seqrecords(contigs: Contigs, features: Mapping[str, list[SeqFeature]]) -> list[SeqRecord]:
+    """One record for each contig, with the features that are listed under its name."""
+    lengths, circular = contigs.lengths.tolist(), contigs.circular.tolist()
     return [
         SeqRecord(
-            Seq(decode(contigs[index])),
+            Seq(decode(contigs[index])) if contigs.has_bases else Seq(None, lengths[index]),
             id=name,
             name=name,
             description=contigs.descriptions[index],
-            features=found[name],
+            features=features.get(name, []),
             annotations={
                 "molecule_type": "DNA",
                 "topology": "circular" if circular[index] else "linear",
@@ -63,22 +59,19 @@ def _contents(feature: Feature | AnyTranscript) -> Contents:
 
 @_contents.register
 def _(gene: Gene) -> Contents:
-    values: dict[str, Any] = {"start_probability": f"{gene.start_probability:.4f}"}
-    if gene.interrupted:
-        values["interrupted"] = gene.interrupted
+    values = {"start_probability": f"{gene.start_probability:.4f}", **gene.facts}
     return gene.type, [gene.span], values | _translation(gene)
 
 
 @_contents.register
 def _(transcript: Transcript) -> Contents:
-    spans = [(exon.start, exon.end) for exon in transcript.exons]
-    return "CDS", spans, transcript.attributes | _translation(transcript)
+    return "CDS", transcript.coding_spans, transcript.facts | _translation(transcript)
 
 
 @_contents.register
 def _(rna: RnaGene) -> Contents:
     spans = [(part.start, part.end) for part in rna.parts]
-    return rna.type, spans, {"product": rna.product} | rna.attributes
+    return rna.type, spans, rna.facts
 
 
 @_contents.register

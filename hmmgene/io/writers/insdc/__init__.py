@@ -1,0 +1,1 @@
+"""The formats of the sequence databases: GenBank, EMBL and NCBI's table for submissions."""
