@@ -25,7 +25,7 @@ from hmmgene.hmm.multinomial import Multinomial
 
 _FIRST_DISPERSION = 0.1
 _MOST_LOG_ODDS = 18.0  # of a mean or a dispersion, which thus keep just over 1e-8 from 0 and 1
-_ROUNDS = 3  # of searching mean and dispersion in turn; they hardly depend on each other
+_ROUNDS = 2  # of searching mean and dispersion in turn; they hardly depend on each other
 
 
 class _Successes(CountEmission):

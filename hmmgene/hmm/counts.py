@@ -19,7 +19,7 @@ LEAST_DISPERSION = 1e-8
 _TABULATED = 512  # counts below this are looked up
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(_TABULATED)])
 _GOLDEN_SHARE = (5**0.5 - 1) / 2
-_SEARCH_PRECISION = 1e-6
+_SEARCH_PRECISION = 1e-5
 
 
 class CountEmission(Emission):
@@ -53,11 +53,6 @@ def log_factorial(count: float) -> float:
     return _LOG_FACTORIALS[int(count)] if count < _TABULATED else math.lgamma(count + 1)  # type: ignore[no-any-return]
 
 
-@inline
-def _log_multichoose(count: float, shape: float) -> float:
-    return math.lgamma(count + shape) - math.lgamma(shape) - log_factorial(count)
-
-
 class Multichoose:
     """log C(count + shape - 1, count), for one shape in each state.
 
@@ -85,11 +80,12 @@ def _add_coefficients(
                 logs[place, state] += sign * table[np.uint64(count), state]
         else:
             for state in range(len(shapes)):
-                logs[place, state] += sign * _log_multichoose(count, shapes[state])
+                rising = math.lgamma(count + shapes[state]) - math.lgamma(shapes[state])
+                logs[place, state] += sign * (rising - log_factorial(count))
 
 
 def summed_coefficients(histogram: Floats) -> Callable[[float], float]:
-    """The sum of `Multichoose` over one state's `ladder.histogram`, as a function of the shape."""
+    """`Multichoose` summed over one state's `ladder.histogram`, less what no shape affects."""
     used = np.flatnonzero(histogram)
     counts, weights = ladder.RUNGS[used].astype(np.float64), histogram[used]
     return lambda shape: _weighted_sum(counts, weights, float(shape))
@@ -97,9 +93,9 @@ def summed_coefficients(histogram: Floats) -> Callable[[float], float]:
 
 @kernel
 def _weighted_sum(counts: Floats, weights: Floats, shape: float) -> float:
-    total = 0.0
+    total, of_shape = 0.0, math.lgamma(shape)
     for place in range(len(counts)):
-        total += weights[place] * _log_multichoose(counts[place], shape)
+        total += weights[place] * (math.lgamma(counts[place] + shape) - of_shape)
     return total
 
 

@@ -6,6 +6,7 @@ from hmmgene.annotators.segment.measurements import Survey
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.hmm import BetaBinomial, Emission, Gaussian, Independent, NegativeBinomial, Update
 from hmmgene.hmm.data import Batch
+from hmmgene.hmm.emission import FAMILIES
 from hmmgene.hmm.gaussian import scattered_centres
 
 _MANY_ZEROS = 0.01  # a Gaussian state would shrink onto so many equal values
@@ -85,7 +86,8 @@ def in_order_of_means(emission: Emission) -> tuple[Emission, Indices]:
     order = np.argsort(emission.expectations().reshape(emission.states, -1)[:, 0], kind="stable")
 
     def reordered(family: Emission) -> Emission:
-        return type(family)(**{key: getattr(family, key)[order] for key in family.per_state})
+        kind = FAMILIES[str(family.family)]
+        return kind(**{key: getattr(family, key)[order] for key in family.per_state})
 
     if isinstance(emission, Independent):
         return Independent(map(reordered, emission.tracks)), order

@@ -17,7 +17,6 @@ from hmmgene.options import SegmentOptions
 
 MAX_STATES = 256
 
-_TOLERANCE = 1e-7  # nats for each step
 _PSEUDOCOUNT = 0.5
 
 
@@ -42,8 +41,9 @@ def new_model(labels: dict[str, str], emission: Emission, duration: float) -> La
     return LabelledModel.of(Document(model, notes=notes))
 
 
-def baum_welch(model: Model, batch: Batch, options: SegmentOptions, threads: int) -> Model:
-    tolerance = _TOLERANCE * batch.size
+def baum_welch(model: Model, batch: Batch, options: SegmentOptions, threads: int, gain: float) -> Model:
+    """It stops when a round gains fewer nats for each step than `gain`."""
+    tolerance = gain * batch.size
     rules = Rules.checked(
         model.parts, model.emission, options.iterations, tolerance, pseudocount=_PSEUDOCOUNT
     )

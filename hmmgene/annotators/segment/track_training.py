@@ -13,19 +13,21 @@ from hmmgene.annotators.segment.labels import Codes, LabelFile
 from hmmgene.annotators.segment.measurements import Observer, Survey, TrackSettings
 from hmmgene.annotators.segment.model import LabelledModel
 from hmmgene.compute.arrays import Flags, Floats, Indices
+from hmmgene.annotators.segment.unmethylated import with_unmethylated_state
 from hmmgene.errors import InputError
 from hmmgene.features import Trained
-from hmmgene.hmm import Emission, Independent, ModelError, ObservationError, ladder, spaced
+from hmmgene.hmm import BetaBinomial, Emission, Independent, ModelError, ObservationError, ladder, spaced
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.data import Batch, Labels
 from hmmgene.io.tracks.samples import MeasuredTrack, Sites
 from hmmgene.options import SegmentOptions
 
-# At most. Half as many suffice for the few parameters even of a state that holds 0.1% of them.
-SAMPLE_STEPS = 2_000_000
+# At most, and at least half as many: enough even for a state that holds 0.1% of them.
+SAMPLE_STEPS = 1_000_000
 
 _WINDOW = 4096  # steps in a row that are sampled together
 _STATES = 2
+_TOLERANCE = 1e-5  # nats for each step
 _FIRST_DURATION = 50  # steps that a state lasts before training
 
 
@@ -58,15 +60,14 @@ def train_on_tracks(
         start = new_model(names, emission, _FIRST_DURATION)
     if labels:
         batch = replace(batch, labels=Labels(codes, labels.allowed(start)))
-    fitted = baum_welch(start.model, batch, options, threads)
-
-    has_distances = not (settings.bin_size or survey.is_contiguous)
-    if not given and has_distances and len(start.states) <= spaced.MAX_STATES:
-        per_base = _fit_per_base(fitted, batch, steps, options, threads)
-        if per_base:
+    fitted = baum_welch(start.model, batch, options, threads, _TOLERANCE)
+    if not given:
+        if not labels:
+            fitted = _with_low_state_first(fitted, batch, options, threads)
+        has_distances = not (settings.bin_size or survey.is_contiguous)
+        if has_distances and (per_base := _fit_per_base(fitted, batch, steps, options, threads)):
             fitted, settings = per_base, settings._replace(per_base=True)
-    if not given and not labels:
-        fitted = _sorted(fitted)
+        fitted = fitted if labels else _sorted_by_mean(fitted)
     description = f"Fitted to {batch.size:,} {'bins' if settings.bin_size else 'rows'} of a track."
     facts = {"emission": _family_names(fitted.emission), "steps": batch.size, **settings.as_table()}
     if not given:
@@ -134,18 +135,31 @@ def _fit_per_base(
 ) -> Model | None:
     """A model whose transitions depend on the distance, if that explains the track better."""
     distances = spaced.distances_between(steps.starts, steps.offsets)
-    if not distances.any():
+    if not distances.any() or len(per_row.start) > spaced.MAX_STATES:
         return None
     spacing = ladder.RUNGS[distances[distances > 0]].mean()
     stays = np.eye(len(per_row.start))
     start = per_row.replace(transitions=stays + (per_row.transitions - stays) / spacing)
     spaced_batch = replace(batch, distances=distances)
-    per_base = baum_welch(start, spaced_batch, replace(options, restarts=0), threads)
+    per_base = baum_welch(start, spaced_batch, replace(options, restarts=0), threads, _TOLERANCE)
     is_better = per_base.score_batch(spaced_batch).sum() > per_row.score_batch(batch).sum()
     return per_base if is_better else None
 
 
-def _sorted(model: Model) -> Model:
+def _with_low_state_first(
+    fitted: Model, batch: Batch, options: SegmentOptions, threads: int
+) -> Model:
+    """For a methylome that has unmethylated regions, that state stands for them."""
+    fitted = _sorted_by_mean(fitted)
+    if not isinstance(fitted.emission, BetaBinomial):
+        return fitted
+    start = with_unmethylated_state(fitted, batch, np.random.default_rng(options.seed))
+    if start is None:
+        return fitted
+    return baum_welch(start, batch, replace(options, restarts=0), threads, _TOLERANCE)
+
+
+def _sorted_by_mean(model: Model) -> Model:
     """The states in the order of their means, under the same list of names."""
     emission, order = families.in_order_of_means(model.emission)
     moves = model.transitions[np.ix_(order, order)]

@@ -21,6 +21,7 @@ from hmmgene.sequence.dna import UNKNOWN, Contigs
 
 _ORDER, _STATES = 2, 2
 _MAX_ORDER, _MAX_CONTEXTS = 8, 1 << 19  # so that the file stays loadable
+_TOLERANCE = 1e-7  # nats for each base
 _FIRST_LENGTH = 1000  # bases that a state lasts before training
 _FIRST_CONTRAST = 0.2  # states that begin far apart tend to leave one of them unused
 
@@ -72,7 +73,7 @@ def _train_on_bases(
     if labels:
         batch = replace(batch, labels=Labels(codes, labels.allowed(start)))
     try:
-        fitted = baum_welch(start.model, batch, options, threads)
+        fitted = baum_welch(start.model, batch, options, threads, _TOLERANCE)
     except ObservationError as error:
         raise InputError(source, describe(error, contigs)) from None
     return finished(start, fitted, f"Fitted to {batch.size:,} bases.", bases=batch.size)
