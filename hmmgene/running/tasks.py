@@ -11,7 +11,7 @@ from hmmgene.running.settings import does_not_apply, option_types, parse_options
 
 _SUFFIXES = re.compile(
     r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|gb|gbk|gbff|genbank|embl|2bit"
-    r"|bedgraph|bg|bdg|bw|bigwig|bedmethyl|bed|(bismark\.)?cov|tsv))?"
+    r"|bedgraph|bg|bdg|bw|bigwig|bedmethyl|bed|(bismark\.)?cov))?"
     r"(\.txt)?(\.(gz|bgz|bz2|xz|zst|zstd))?$",
     re.IGNORECASE,
 )
