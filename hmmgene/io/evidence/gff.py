@@ -11,7 +11,6 @@ from hmmgene.io.annotations.gff_rows import GffRow, GffRows, raw_attribute
 from hmmgene.io.evidence.hints import (
     NO_PHASE,
     UNSTATED_DEPTH,
-    Assembled,
     EvidenceFile,
     HintRow,
     Kind,
@@ -114,10 +113,8 @@ class _Reader:
     def _add_transcript(self, contig: str, alignment: _Alignment) -> None:
         described = alignment.head or alignment.exons[0]
         depth = parse_count(raw_attribute(described.attributes, "cov"), UNSTATED_DEPTH)
-        exons = tuple(sorted({(row.start, row.end) for row in alignment.exons}))
-        transcript = Assembled(exons, described.strand, depth)
-        self._file.transcripts.setdefault(contig, []).append(transcript)
-        self._hints[contig] += transcript_hints(transcript, depth)
+        exons = sorted({(row.start, row.end) for row in alignment.exons})
+        self._hints[contig] += transcript_hints(exons, described.strand, depth, depth)
 
     def _add_protein(self, contig: str, alignment: _Alignment) -> None:
         """An exon's identity is the mean of its own and the whole alignment's, since a short

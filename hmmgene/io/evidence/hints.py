@@ -1,11 +1,10 @@
 """What every kind of evidence file is reduced to. Coordinates are 0-based and half-open."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +31,18 @@ class Kind(IntEnum):
     PROTEIN_EXON = 3  # all or part of a coding exon
     START = 4  # the three bases of a codon
     STOP = 5
+    TRANSCRIPT = 6  # the span of one that was assembled from reads, or sequenced whole
 
 
-KIND_NAMES = ("junctions", "exons", "protein_introns", "protein_exons", "starts", "stops")
+KIND_NAMES = (
+    "junctions",
+    "exons",
+    "protein_introns",
+    "protein_exons",
+    "starts",
+    "stops",
+    "transcripts",
+)
 
 HINT = np.dtype(
     [
@@ -51,14 +59,6 @@ Hints = NDArray[np.void]  # rows of HINT
 HintRow = tuple[int, int, int, int, float, float, int]
 
 
-class Assembled(NamedTuple):
-    """A transcript that was assembled from reads, or sequenced whole."""
-
-    exons: tuple[tuple[int, int], ...]  # left to right
-    strand: int  # 0 if unknown
-    depth: float
-
-
 @dataclass
 class EvidenceFile:
     """One file's content. Each mapping is keyed by contig."""
@@ -66,7 +66,6 @@ class EvidenceFile:
     path: FilePath
     format: str  # for messages
     hints: dict[str, Hints] = field(default_factory=dict)
-    transcripts: dict[str, list[Assembled]] = field(default_factory=dict)
     # A BAM's depth and junctions are by the strand of the first read of each pair, until splice
     # sites have shown how that relates to the strand of the RNA.
     coverage: dict[str, Coverage] = field(default_factory=dict)
@@ -78,13 +77,15 @@ def hint_tables(rows: Mapping[str, Iterable[HintRow]]) -> dict[str, Hints]:
     return {contig: np.array(list(own), HINT) for contig, own in rows.items()}
 
 
-def transcript_hints(transcript: Assembled, reads: float) -> Iterator[HintRow]:
-    """Its exons, and its introns with the given number of `reads` each."""
-    exons, strand, depth = transcript
+def transcript_hints(
+    exons: Sequence[tuple[int, int]], strand: int, depth: float, reads: float
+) -> Iterator[HintRow]:
+    """For exons from left to right, with a `depth` of reads on them and `reads` across introns."""
     for start, end in exons:
         yield Kind.TRANSCRIBED, start, end, strand, depth, 0, NO_PHASE
     for (_, start), (end, _) in pairwise(exons):
         yield Kind.JUNCTION, start, end, strand, reads, 0, NO_PHASE
+    yield Kind.TRANSCRIPT, exons[0][0], exons[-1][1], strand, depth, 0, NO_PHASE
 
 
 def parse_count(text: str | float | None, default: float = 1) -> float:

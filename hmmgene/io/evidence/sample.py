@@ -1,5 +1,6 @@
 """All the evidence for one sample: read, checked against its sequence, and put together."""
 
+import functools
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,6 @@ from hmmgene.io.evidence.hints import (
     KIND_NAMES,
     LONGEST_INTRON,
     MOST_DEPTH,
-    Assembled,
     Coverage,
     EvidenceFile,
     Hints,
@@ -49,8 +49,12 @@ class Evidence:
 
     hints: dict[str, Hints] = field(default_factory=dict)  # TRANSCRIBED ones are in `coverage`
     coverage: dict[str, Coverage] = field(default_factory=dict)
-    transcripts: dict[str, list[Assembled]] = field(default_factory=dict)
     files: list[dict[str, Any]] = field(default_factory=list)  # what was read, and what was not
+
+    @functools.cached_property
+    def kinds(self) -> set[int]:
+        """The kinds of hint that any contig has."""
+        return {kind for hints in self.hints.values() for kind in np.unique(hints["kind"]).tolist()}
 
     def add_coverage(self, contig: str, depth: Coverage) -> None:
         if (earlier := self.coverage.setdefault(contig, depth)) is not depth:
@@ -129,8 +133,8 @@ def _fitting(hints: Hints, bases: Bases, left_out: Counter[str], agreeing: Count
     agreeing.update({True: votes[agreement > 0].sum(), False: votes[agreement < 0].sum()})
     hints["strand"][rows] = strands
     hints = kept(~is_intron(hints) | (hints["strand"] != 0), _NO_SPLICE_SITES)
-    has_strand = (hints["kind"] == Kind.TRANSCRIBED) | (hints["strand"] != 0)
-    return kept(has_strand, "coding hints without a strand")
+    needs_no_strand = np.isin(hints["kind"], (Kind.TRANSCRIBED, Kind.TRANSCRIPT))
+    return kept(needs_no_strand | (hints["strand"] != 0), "coding hints without a strand")
 
 
 def is_intron(hints: Hints) -> Flags:
@@ -169,7 +173,7 @@ def _add(
     lengths: dict[str, int],
 ) -> None:
     """Moves a checked file's content into `evidence` and `tables`, and reports it."""
-    read = Counter(reads=file.reads, transcripts=sum(map(len, file.transcripts.values())))
+    read = Counter(reads=file.reads)
     if file.coverage:
         library = _library(agreeing)
         file.format = f"{file.format}, {library}"
@@ -182,9 +186,6 @@ def _add(
         tables[contig].append(hints[~is_transcribed])
         if is_transcribed.any():
             evidence.add_coverage(contig, _depth_of(hints[is_transcribed], lengths[contig]))
-    for contig, transcripts in file.transcripts.items():
-        inside = (each for each in transcripts if each.exons[-1][1] <= lengths.get(contig, 0))
-        evidence.transcripts.setdefault(contig, []).extend(inside)
 
     read, left_out = +read, +file.left_out
     account = {"path": str(file.path), "format": file.format}

@@ -10,7 +10,6 @@ from hmmgene.io.evidence.hints import (
     MOST_READS,
     NO_PHASE,
     UNSTATED_DEPTH,
-    Assembled,
     EvidenceFile,
     HintRow,
     Kind,
@@ -82,8 +81,7 @@ def _read_bed(path: FilePath, rows: Iterator[BedRow]) -> EvidenceFile:
     else:
         file.format = "BED12 transcripts"
         for contig, blocks, strand, score in blocked:
-            transcript = Assembled(blocks, strand, UNSTATED_DEPTH)
-            file.transcripts.setdefault(contig, []).append(transcript)
-            hints[contig] += transcript_hints(transcript, parse_count(score, UNSTATED_DEPTH))
+            reads = parse_count(score, UNSTATED_DEPTH)
+            hints[contig] += transcript_hints(blocks, strand, UNSTATED_DEPTH, reads)
     file.hints = hint_tables(hints)
     return file
