@@ -20,12 +20,12 @@ from hmmgene.running.settings import (
 )
 from hmmgene.running.tasks import TASKS, sample_name, task_of, training_options
 from hmmgene.workflow.config import OPTIONAL_COLUMNS, TASK_COLUMNS, Config, check, schema
+from hmmgene.workflow.folders import find_samples, is_sample_file
 from hmmgene.workflow.sheet import Row, Sheet, key_name, read_sheet
 from hmmgene.workflow.work import Work, digest, model_file, stamp
 
 _FILE_OPTIONS = ("model", "mask", "hints")
 _BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}  # from R or pandas
-_NO_SIGN_OF_DNA = {"", "txt", "gz", "bgz", "bz2", "xz", "zst", "zstd"}
 _LONGEST_STEM = 200  # bytes; file names hold 255
 
 log = logging.getLogger("hmmgene")
@@ -69,19 +69,14 @@ def _rows(source: Path, results: Path) -> list[Row]:
     if source.is_dir():
         if source.resolve() == results.resolve():
             raise InputError(source, "cannot hold both the samples and the results")
-        paths = [f"{source}/{name}" for name in sorted(os.listdir(source)) if _is_sequence(name)]
-    elif _is_sequence(source.name):
-        paths = [str(source)]
+        found = find_samples(source, results, False)
+    elif is_sample_file(source.name):
+        found = [(sample_name(source), str(source))]
     else:
         sheet = read_sheet(source, schema("samples").schema["required"])
         _check_columns(source, sheet)
         return [Row(line, _tidy(cells, source.parent)) for line, cells in sheet.rows]
-    return [Row(0, {"sample": sample_name(path), "fasta": path}) for path in paths]
-
-
-def _is_sequence(name: str) -> bool:
-    suffixes = name.removeprefix(sample_name(name)).lower().split(".")
-    return not name.startswith(".") and not {*suffixes} <= _NO_SIGN_OF_DNA
+    return [Row(0, {"sample": name, "fasta": path}) for name, path in found]
 
 
 def _check_columns(path: Path, sheet: Sheet) -> None:
