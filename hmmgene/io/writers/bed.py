@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from hmmgene.features import Annotation, AnyTranscript, Region, whole_exons
-from hmmgene.io.writers.layout import STRANDS, by_contig, coding_parts
+from hmmgene.io.writers.layout import STRANDS, by_contig, coding_parts, leaves
 
 _FULL_SCORE = 1000
 
@@ -13,16 +13,16 @@ def format_bed(annotation: Annotation, blocks: bool = False) -> str:
 
     What crosses the origin is two rows with one name.
     """
+    if not annotation.contigs.circular.any():
+        return "".join([_row(each, *each.span, blocks) for each in leaves(annotation.features)])
     rows: list[str] = []
     for _, length, _, features in by_contig(annotation):
         first_row = len(rows)
-        for feature in features:
-            for shown in (feature,) if isinstance(feature, Region) else feature.transcripts:
-                start, end = shown.span
-                if end > length:  # the part beyond the origin sorts first
-                    rows.insert(first_row, _row(shown, length, end, blocks, origin=length))
-                    end = length
-                rows.append(_row(shown, start, end, blocks))
+        for shown in leaves(features):
+            start, end = shown.span
+            if end > length:  # the part beyond the origin sorts first
+                rows.insert(first_row, _row(shown, length, end, blocks, origin=length))
+            rows.append(_row(shown, start, min(end, length), blocks))
     return "".join(rows)
 
 

@@ -1,6 +1,6 @@
 """Proteins and coding sequences as FASTA, with headers that readers of Prodigal's can parse."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from hmmgene.features import Annotation, BrokenGene, Gene, Transcript, of_kind
 from hmmgene.io.writers.gff3 import escape_id
@@ -8,25 +8,33 @@ from hmmgene.io.writers.layout import partial_flags
 
 
 def format_proteins(annotation: Annotation) -> str:
-    return "".join([f"{_header(t.name, t)}\n{t.protein}\n" for t in _coding(annotation)])
+    genes = _coding(annotation)
+    return _fasta(genes, [gene.name for gene in genes], [gene.protein for gene in genes])
 
 
 def format_nucleotides(annotation: Annotation) -> str:
-    return "".join([f"{_header(t.name, t)}\n{t.nucleotides}\n" for t in _coding(annotation)])
+    genes = _coding(annotation)
+    return _fasta(genes, [gene.name for gene in genes], [gene.nucleotides for gene in genes])
 
 
 def format_joined_proteins(annotation: Annotation) -> str:
     """The whole protein of each broken gene."""
-    broken = of_kind(BrokenGene, annotation.features)
-    return "".join([f"{_header(gene.id, gene)}\n{gene.protein}\n" for gene in broken])
+    genes = of_kind(BrokenGene, annotation.features)
+    return _fasta(genes, [gene.id for gene in genes], [gene.protein for gene in genes])
 
 
-def _coding(annotation: Annotation) -> Iterator[Gene | Transcript]:
-    return (each for feature in annotation.features for each in feature.coding_transcripts)
+def _coding(annotation: Annotation) -> list[Gene | Transcript]:
+    return [each for feature in annotation.features for each in feature.coding_transcripts]
 
 
-def _header(name: str, gene: Gene | Transcript | BrokenGene) -> str:
-    return (
-        f">{name} # {gene.start + 1} # {gene.end} # {gene.strand} # ID={escape_id(name)};"
-        f"partial={partial_flags(gene)};probability={gene.probability:.4f}"
+def _fasta(
+    genes: Sequence[Gene | Transcript | BrokenGene], names: list[str], sequences: list[str]
+) -> str:
+    ids = escape_id(" ".join(names)).split(" ") if names else []  # one search serves them all
+    return "".join(
+        [
+            f">{name} # {gene.start + 1} # {gene.end} # {gene.strand} # ID={id};"
+            f"partial={partial_flags(gene)};probability={gene.probability:.4f}\n{letters}\n"
+            for gene, name, id, letters in zip(genes, names, ids, sequences, strict=True)
+        ]
     )

@@ -3,38 +3,29 @@
 Each function returns its attributes with a semicolon before every one.
 """
 
+import functools
 import re
-from functools import singledispatch
+from collections.abc import Callable
+from typing import Any
 
-from hmmgene.features import (
-    AnyTranscript,
-    Attributes,
-    BrokenGene,
-    Feature,
-    Gene,
-    Region,
-    RnaGene,
-    SplicedGene,
-    Transcript,
-)
-from hmmgene.io.writers.layout import escaper
+from hmmgene.features import Attributes, BrokenGene, Gene, Region, RnaGene, SplicedGene, Transcript
+from hmmgene.io.writers.layout import escaper, partial_flags
 
-escape_text = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
+_escape_text = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
 
 
-@singledispatch
-def own_attributes(feature: Feature | AnyTranscript) -> str:
-    """For the row of a transcript, or of a feature that has no transcripts."""
-    return ""
+def listed(attributes: Attributes) -> str:
+    """GFF3 allows no empty value, so those are left out."""
+    return "".join(
+        [
+            f";{key}={_escape_text(value) if isinstance(value, str) else round(value, 4)}"
+            for key, value in attributes.items()
+            if value != ""
+        ]
+    )
 
 
-@own_attributes.register
-def _(transcript: Transcript | RnaGene) -> str:
-    return listed(transcript.facts)
-
-
-@own_attributes.register
-def _(gene: Gene) -> str:
+def _of_cds(gene: Gene) -> str:
     text = (
         f";start_type={gene.start_codon or 'Edge'};start_probability={gene.start_probability:.4f};"
         f"transl_table={gene.genetic_code};coding_score={gene.coding_score:.2f};"
@@ -59,41 +50,44 @@ def _(gene: Gene) -> str:
     return text
 
 
-@own_attributes.register
-def _(region: Region) -> str:
-    name = f";Name={escape_text(region.name)}" if region.name else ""
+def _codon_place(start: int, strand: int) -> str:
+    place = f"{start + 1}..{start + 3}"
+    return place if strand > 0 else f"complement({place})"
+
+
+def _of_candidate(gene: Gene) -> str:
+    return f";partial={partial_flags(gene)}{_of_cds(gene)}"
+
+
+def _of_rna(transcript: Transcript | RnaGene) -> str:
+    return listed(transcript.facts)
+
+
+def _of_region(region: Region) -> str:
+    name = _name_attribute(region.name)
     return name + listed(region.attributes) if region.attributes else name
 
 
-@singledispatch
-def gene_attributes(gene: Feature) -> str:
-    """For the `gene` row above the transcripts."""
-    return ""
+@functools.lru_cache  # millions of segments share a few labels
+def _name_attribute(name: str | None) -> str:
+    return f";Name={_escape_text(name)}" if name else ""
 
 
-@gene_attributes.register
-def _(gene: SplicedGene) -> str:
-    return listed(gene.attributes)
-
-
-@gene_attributes.register
-def _(gene: BrokenGene) -> str:
+def _of_broken_gene(gene: BrokenGene) -> str:
     breaks = ",".join(
         f"{position + 1}:{'programmed' if programmed else kind}:{probability:.4f}"
         for position, kind, probability, programmed in gene.breaks
     )
-    return f";breaks={breaks}" * bool(breaks) + ";pseudo=true" * (not gene.is_programmed)
+    return f";breaks={breaks}" if gene.is_programmed else f";breaks={breaks};pseudo=true"
 
 
-def listed(attributes: Attributes) -> str:
-    """GFF3 allows no empty value, so those are left out."""
-    return "".join(
-        f";{key}={escape_text(value) if isinstance(value, str) else round(value, 4)}"
-        for key, value in attributes.items()
-        if value != ""
-    )
-
-
-def _codon_place(start: int, strand: int) -> str:
-    place = f"{start + 1}..{start + 3}"
-    return place if strand > 0 else f"complement({place})"
+# For each kind of row, the function of each class that it can show.
+Table = dict[type, Callable[[Any], str]]
+OF_GENE_ROW: Table = {
+    Gene: lambda _: "",
+    RnaGene: lambda _: "",
+    BrokenGene: _of_broken_gene,
+    SplicedGene: lambda gene: listed(gene.attributes),
+}
+OF_TRANSCRIPT_ROW: Table = {Gene: _of_cds, Transcript: _of_rna, RnaGene: _of_rna}
+OF_LONE_ROW: Table = {Gene: _of_candidate, Region: _of_region}

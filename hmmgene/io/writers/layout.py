@@ -1,14 +1,14 @@
 """What the writers of features share."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 from hmmgene._version import __version__
-from hmmgene.features import Annotation, AnyTranscript, Feature, Part
+from hmmgene.features import Annotation, AnyTranscript, Feature, Part, Region
 
 STRANDS = {1: "+", -1: "-", 0: "."}
 PRODUCT = "hypothetical protein"  # naming proteins is a job for other programs
@@ -33,6 +33,17 @@ def by_contig(annotation: Annotation) -> Iterator[tuple[str, int, bool, Sequence
     found = map(groups.get, contigs.names, repeat(()))
     lengths, circular = contigs.lengths.tolist(), contigs.circular.tolist()
     return zip(contigs.names, lengths, circular, found, strict=True)
+
+
+def leaves(features: Iterable[Feature]) -> list[AnyTranscript | Region]:
+    """For formats without rows for genes: every transcript, and every region."""
+    found: list[AnyTranscript | Region] = []
+    for feature in features:
+        if isinstance(feature, Region):
+            found.append(feature)
+        else:
+            found += feature.transcripts
+    return found
 
 
 def partial_flags(gene: Feature | AnyTranscript) -> str:

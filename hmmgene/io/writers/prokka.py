@@ -6,7 +6,7 @@ codon. So a contig is continued past the origin as far as a gene reaches, and a 
 through stop codons is given by its longest stretch without one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import singledispatch
 from itertools import pairwise
@@ -16,7 +16,7 @@ import numpy as np
 from hmmgene.features import Annotation, AnyTranscript, Feature, Gene, Region, RnaGene, Transcript
 from hmmgene.io.writers.gff3 import escape_contig
 from hmmgene.io.writers.gff3_attributes import listed
-from hmmgene.io.writers.layout import INFERENCE, PRODUCT, STRANDS, by_contig, partial_flags
+from hmmgene.io.writers.layout import INFERENCE, PRODUCT, STRANDS, by_contig, leaves, partial_flags
 from hmmgene.io.writers.sequence_lines import format_fasta
 from hmmgene.sequence.dna import Contigs
 
@@ -34,7 +34,7 @@ def format_rows(annotation: Annotation) -> str:
     lines = []
     for name, _, _, features in by_contig(annotation):
         opening = f"{escape_contig(name)}\thmmgene\t"
-        for shown in (each for feature in features for each in _shown(feature)):
+        for shown in _shown(features):
             tag, score = shown.locus_tag, f"{shown.probability:.4f}"
             names = f"ID={tag};inference={INFERENCE};locus_tag={tag}" if tag else ""
             lines += [
@@ -56,18 +56,14 @@ def format_sequences(annotation: Annotation) -> str:
 def _lengths(annotation: Annotation) -> list[int]:
     """Of the contigs, each with what a feature needs beyond the origin."""
     return [
-        max([length, *(each.end for feature in features for each in _shown(feature))])
-        if circular
-        else length
+        max([length, *(each.end for each in _shown(features))]) if circular else length
         for _, length, circular, features in by_contig(annotation)
     ]
 
 
-def _shown(feature: Feature) -> list[AnyTranscript | Region]:
+def _shown(features: Iterable[Feature]) -> list[AnyTranscript | Region]:
     """The layout has no rows for genes, and no place for a second isoform."""
-    if isinstance(feature, Region):
-        return [feature]
-    return [transcript for transcript in feature.transcripts if transcript.number == 1]
+    return [each for each in leaves(features) if getattr(each, "number", 1) == 1]
 
 
 @singledispatch

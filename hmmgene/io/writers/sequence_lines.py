@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.compute.arrays import Indices
-from hmmgene.compute.jit import inline, kernel
+from hmmgene.compute.jit import kernel
+from hmmgene.io.writers.digits import digit_count, write_number
 from hmmgene.sequence.dna import Bases, Contigs
 
 _LINE_BASES = 60
 _LONGEST_LINE = 84  # in any style, with a position of 12 digits
-_SPACE, _NEWLINE, _ZERO = b" \n0"
+_SPACE, _NEWLINE = b" \n"
 
 
 class LineStyle(NamedTuple):
@@ -43,15 +44,6 @@ def format_fasta(contigs: Contigs, headers: list[str]) -> str:
     return "".join([f">{header}\n{lines}" for header, lines in records])
 
 
-@inline
-def _write_number(text: NDArray[np.uint8], end: int, number: int) -> None:
-    """Its last digit comes just before `end`."""
-    while number:
-        end -= 1
-        text[end] = _ZERO + number % 10
-        number //= 10
-
-
 @kernel
 def _fill(
     bases: Bases,
@@ -72,8 +64,8 @@ def _fill(
             line, last = at, min(first + _LINE_BASES, end)
             if first_position_at:
                 position = first - origin + 1
-                line += position >= 10**first_position_at  # room for a tenth digit
-                _write_number(text, line + first_position_at, position)
+                line += max(digit_count(position) - first_position_at, 0)  # past a gigabase
+                write_number(text, line + first_position_at, position)
             at = line + indent
             for word in range(first, last, group):
                 for base in bases[word : min(word + group, last)]:
@@ -83,7 +75,7 @@ def _fill(
             at -= 1
             if last_position_at:
                 at = line + last_position_at
-                _write_number(text, at, last - origin)
+                write_number(text, at, last - origin)
             text[at] = _NEWLINE
             at += 1
         bounds[contig + 1] = at

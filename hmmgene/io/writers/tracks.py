@@ -15,6 +15,7 @@ from hmmgene.compute.threads import ordered_map
 from hmmgene.features import Track, TrackPiece
 from hmmgene.io.atomic import draft
 from hmmgene.io.writers import bigwig
+from hmmgene.io.writers.bedgraph import write_bedgraph
 
 _RUNS_AT_ONCE = 1 << 15
 
@@ -28,19 +29,20 @@ class BatchTracks(NamedTuple):
 class _Group(NamedTuple):
     """Adjacent runs over some of a batch's contigs, in few bytes."""
 
-    names: list[str]
+    names: bytes  # one on each line
     first_contig: int  # counted over the whole sample
     offsets: NDArray[np.int64]
     start: int
     lengths: NDArray[Any]
     values: NDArray[np.float32]
 
-    def runs(self) -> bigwig.Runs:
+    def runs(self, first_number: int) -> bigwig.Runs:
+        """With the group's contigs numbered from `first_number`."""
         lengths = self.lengths.astype(np.int64)
         ends = self.start + np.cumsum(lengths)
         contigs = np.searchsorted(self.offsets, ends) - 1
         ends -= self.offsets[contigs]
-        return bigwig.Runs(contigs + self.first_contig, ends - lengths, ends, self.values)
+        return bigwig.Runs(contigs + first_number, ends - lengths, ends, self.values)
 
 
 class TrackWriter:
@@ -71,10 +73,11 @@ class TrackWriter:
         def write_track(key: str) -> None:
             groups = map(self._load, self._places[key])
             if self._sizes is None:
-                _write_bedgraph(draft(folder, f"{stem_of(key)}.bedGraph.gz"), groups)
+                named = ((group.names, group.runs(0)) for group in groups)
+                write_bedgraph(draft(folder, f"{stem_of(key)}.bedGraph.gz"), named)
                 return
             with open(draft(folder, f"{stem_of(key)}.bw"), "wb") as file:
-                runs = map(_Group.runs, groups)
+                runs = (group.runs(group.first_contig) for group in groups)
                 bigwig.write_bigwig(file, self._sizes, runs, self._run_counts[key])
 
         list(ordered_map(write_track, self._places, min(threads, len(self._places))))
@@ -92,36 +95,25 @@ def _covering(
     """Runs that give every base a value, since readers show a gap as unknown and not as 0."""
     bounds = [piece.start, *track.starts[_RUNS_AT_ONCE::_RUNS_AT_ONCE].tolist(), piece.end]
     for group, (low, high) in enumerate(pairwise(bounds)):
-        starts, ends, given = (column[group * _RUNS_AT_ONCE :][:_RUNS_AT_ONCE] for column in track)
+        own = slice(group * _RUNS_AT_ONCE, (group + 1) * _RUNS_AT_ONCE)
         # Gaps and runs alternate, and a gap may be empty or span several contigs.
-        edges = np.empty(2 * len(starts) + 2, np.int64)
-        edges[0], edges[1:-1:2], edges[2:-1:2], edges[-1] = low, starts, ends, high
+        edges = np.empty(2 * len(track.starts[own]) + 2, np.int64)
+        edges[0], edges[-1] = low, high
+        edges[1:-1:2], edges[2:-1:2] = track.starts[own], track.ends[own]
         values = np.zeros(len(edges) - 1, np.float32)
-        values[1::2] = given
+        values[1::2] = track.values[own]
+
+        # Cut the gaps where a contig begins.
         first, last = np.searchsorted(batch.offsets, [low + 1, high]).tolist()
-        if len(seams := batch.offsets[first:last]):
-            after = np.searchsorted(edges, seams, "right")
-            edges, values = (
-                np.insert(edges, after, seams),
-                np.insert(values, after, values[after - 1]),
-            )
+        if len(contig_starts := batch.offsets[first:last]):
+            after = np.searchsorted(edges, contig_starts, "right")
+            edges = np.insert(edges, after, contig_starts)
+            values = np.insert(values, after, values[after - 1])
+
         lengths = np.diff(edges)
         kept = np.flatnonzero(lengths)
         compact = lengths[kept].astype(np.min_scalar_type(lengths.max()))
-        names, offsets = batch.names[first - 1 : last], batch.offsets[first - 1 : last]
-        yield _Group(names, earlier_contigs + first - 1, offsets, low, compact, values[kept])
-
-
-def _write_bedgraph(path: Path, groups: Iterable[_Group]) -> None:
-    from Bio.bgzf import BgzfWriter
-
-    with BgzfWriter(path, "wb", compresslevel=1) as file:
-        for group in groups:
-            contigs, starts, ends, values = group.runs()
-            levels, level = np.unique(values, return_inverse=True)
-            texts = np.array([f"{value:.4g}" for value in levels], object)[level]
-            names = np.array(group.names, object)[contigs - group.first_contig]
-            rows = zip(*(column.tolist() for column in (names, starts, ends, texts)), strict=True)
-            text = "".join([f"{n}\t{start}\t{end}\t{v}\n" for n, start, end, v in rows]).encode()
-            for start in range(0, len(text), 1 << 16):  # larger writes take quadratic time
-                file.write(text[start : start + (1 << 16)])
+        contigs = slice(first - 1, last)  # those that the group touches
+        names = "\n".join([*batch.names[contigs], ""]).encode()
+        first_contig = earlier_contigs + contigs.start
+        yield _Group(names, first_contig, batch.offsets[contigs], low, compact, values[kept])
