@@ -6,12 +6,17 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
 from hmmgene.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+# Marks the staging folders of one piece of work, so that what a kill left behind can be told from
+# the folders of a command that still runs.
+STAGE_MARK: ContextVar[str] = ContextVar("stage_mark", default="")
 
 _DRAFT = ".part"
 _STREAMS = re.compile(r"/dev/(stdout$|stderr$|fd/)|/proc/[^/]+/fd/")
@@ -27,7 +32,9 @@ def staged_folder(folder: FilePath, inputs: Collection[FilePath] = ()) -> Iterat
     target = Path(folder)
     try:
         target.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".hmmgene-", dir=target) as stage:
+        with tempfile.TemporaryDirectory(
+            prefix=f".hmmgene-{STAGE_MARK.get()}", dir=target
+        ) as stage:
             yield Path(stage)
             finals = {path: target / final_name(path) for path in sorted(Path(stage).iterdir())}
             check_replaceable(finals.values(), inputs)
