@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pybigtools
+import pysam
 import pytest
 
 from hmmgene.features import Track, TrackPiece
@@ -43,3 +44,15 @@ def test_tracks_give_every_base_its_value(piece_size, most_contigs, tmp_path, mo
     for name, start, end, value in written:
         found[name][int(start) : int(end)] = float(value)
     np.testing.assert_equal(found, expected)
+
+
+def test_tabix_finds_rows_in_a_bedgraph_of_many_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("hmmgene.io.writers.bigwig.MAX_CONTIGS", 1)
+    offsets, writer = np.array([0, 30_000, 60_000]), tracks.TrackWriter(io.BytesIO())
+    values = (np.arange(60_000) % 100 / 100).astype(np.float32)
+    piece = TrackPiece(0, 60_000, {"t": runs_of(values, offsets, 0, 60_000)})
+    writer.add(tracks.BatchTracks(["a", "b"], offsets, [piece]))
+    writer.write(tmp_path, str)
+    path = next(tmp_path.iterdir()).rename(tmp_path / "t.bedGraph.gz")
+    with pysam.TabixFile(pysam.tabix_index(str(path), preset="bed")) as index:
+        assert list(index.fetch("b", 20_007, 20_008)) == ["b\t20007\t20008\t0.07"]

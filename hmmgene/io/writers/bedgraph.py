@@ -1,5 +1,6 @@
 """Runs of a posterior probability as bgzipped bedGraph, which tabix can index."""
 
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,18 +18,31 @@ Text = NDArray[np.uint8]
 _TAB, _NEWLINE = b"\t\n"
 _VALUES = "".join(f"{step / TRACK_STEPS:g}\n" for step in range(TRACK_STEPS + 1)).encode()
 _LONGEST_NUMBERS = 48  # bytes for two positions, a value and their separators
-_WRITTEN_AT_ONCE = 1 << 16  # Biopython takes quadratic time over a larger write
+
+# BGZF (SAM specification, section 4.1) is a series of gzip members that each state their size.
+_BLOCK_BYTES = 56_000  # of text; a block may have 64 kB, and the fastest coding can add an eighth
+_BLOCK_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
+_BLOCK_FRAME = len(_BLOCK_HEADER) + 10  # bytes around the compressed data
+_END_MARKER = _BLOCK_HEADER + bytes.fromhex("1b0003000000000000000000")
 
 
 def write_bedgraph(path: Path, groups: Iterable[tuple[bytes, Runs]]) -> None:
     """Each group has its contigs' names, one on each line, and runs that number them from 0."""
-    from Bio.bgzf import BgzfWriter
-
-    with BgzfWriter(path, "wb", compresslevel=1) as file:
+    with open(path, "wb") as file:
         for names, runs in groups:
-            text = _format_runs(names, runs)
-            for start in range(0, len(text), _WRITTEN_AT_ONCE):
-                file.write(text[start : start + _WRITTEN_AT_ONCE].tobytes())
+            text = _format_runs(names, runs).data
+            for start in range(0, len(text), _BLOCK_BYTES):
+                file.write(_bgzf_block(text[start : start + _BLOCK_BYTES]))
+        file.write(_END_MARKER)
+
+
+def _bgzf_block(text: memoryview) -> bytes:
+    """Compressing is most of the work, and zlib-ng takes under half as long as Biopython's zlib."""
+    from zlib_ng import zlib_ng
+
+    data = zlib_ng.compress(text, level=1, wbits=-zlib_ng.MAX_WBITS)
+    size = struct.pack("<H", len(data) + _BLOCK_FRAME - 1)
+    return _BLOCK_HEADER + size + data + struct.pack("<II", zlib_ng.crc32(text), len(text))
 
 
 def _format_runs(names: bytes, runs: Runs) -> Text:
@@ -49,7 +63,7 @@ def _lines(text: bytes) -> tuple[Text, Indices]:
 @inline
 def _copy_line(lines: Text, bounds: Indices, number: int, text: Text, at: int) -> int:
     for index in range(bounds[number], bounds[number + 1]):
-        text[at] = lines[index]
+        text[np.uint64(at)] = lines[np.uint64(index)]
         at += 1
     return at
 

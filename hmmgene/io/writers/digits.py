@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hmmgene.compute.jit import inline
 
-_ZERO = ord("0")
+_ZERO, _ONE, _TEN = np.uint64(ord("0")), np.uint64(1), np.uint64(10)
 
 
 @inline
@@ -19,6 +19,10 @@ def digit_count(number: int) -> int:
 @inline
 def write_number(text: NDArray[np.uint8], end: int, number: int) -> None:
     """Its last digit comes just before `end`."""
-    for at in range(end - 1, end - 1 - digit_count(number), -1):
-        text[at] = _ZERO + number % 10
-        number //= 10
+    rest, at = np.uint64(number), np.uint64(end)  # unsigned, which spares checks of the sign
+    while True:
+        at -= _ONE
+        text[at] = _ZERO + rest % _TEN
+        rest //= _TEN
+        if not rest:
+            return

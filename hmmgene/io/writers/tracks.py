@@ -40,7 +40,8 @@ class _Group(NamedTuple):
         """With the group's contigs numbered from `first_number`."""
         lengths = self.lengths.astype(np.int64)
         ends = self.start + np.cumsum(lengths)
-        contigs = np.searchsorted(self.offsets, ends) - 1
+        first_runs = np.searchsorted(ends, self.offsets, "right")
+        contigs = np.repeat(np.arange(len(first_runs)), np.diff(first_runs, append=len(ends)))
         ends -= self.offsets[contigs]
         return bigwig.Runs(contigs + first_number, ends - lengths, ends, self.values)
 
