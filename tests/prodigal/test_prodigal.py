@@ -7,14 +7,17 @@ import struct
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from Bio import SeqIO
 from Bio.Seq import Seq
 
 from hmmgene.cli import main as cli
+from hmmgene.cli.prodigal.binding_sites import binding_sites
 from hmmgene.cli.prodigal.cli import main
 from hmmgene.evaluate.compare import evaluate
+from hmmgene.sequence.dna import encode, reverse_complement
 
 EXAMPLE = Path(__file__).parents[2] / "example" / "chlamydia.fna.gz"
 COMMAND = [sys.executable, "-c", "from hmmgene.cli.prodigal.cli import main; exit(main())"]
@@ -102,7 +105,8 @@ def test_all_outputs_describe_the_same_genes(run, contigs, procedure):
 
 def test_the_calls_are_those_of_hmmgene_genes(run):
     run("-f gff -o ours.gff")
-    assert cli.main(["genes", "in.fa", "-o", "out", "--code", "11", "--outputs", "gff3"]) == 0
+    flags = "--mode prokaryote --code 11 --features cds --outputs gff3"
+    assert cli.main(["genes", "in.fa", "-o", "out", *flags.split()]) == 0
     assert evaluate("ours.gff", "out/in.genes.gff3")["accuracy"]["exact"]["f1"] == 100
 
 
@@ -121,15 +125,107 @@ def test_no_gene_crosses_the_origin_of_a_circular_contig(run, contigs, procedure
     assert all(right <= len(contigs[name]) for name, _, right, _ in calls)
 
 
-def test_a_given_code_is_used_and_only_meta_chooses_its_own(run):
-    genes = SeqIO.parse(run("-o /dev/null -d g.fna") or "g.fna", "fasta")
-    codons = (re.findall("...", str(gene.seq).removesuffix("TGA") + "TAA") for gene in genes)
-    recoded = "AAGGAGGTAAAAT".join("".join("TGA" if c == "TGG" else c for c in g) for g in codons)
-    write_fasta("in.fa", {"recoded": recoded[:60_000]})
-    for flags, code in [("", 11), ("-g auto", 4), ("-g 4", 4), ("-p meta", 4), ("-p m -g 11", 11)]:
-        assert f"transl_table={code};" in run(f"{flags} -d g.fna")
-        genes = SeqIO.parse("g.fna", "fasta")
-        assert not any("*" in gene.seq.translate(code)[:-1] for gene in genes)
+@pytest.fixture
+def recoded(run):
+    """The input's genes with TGA for tryptophan, as in Mycoplasma."""
+    run("-o /dev/null -d g.fna")
+    genes = (str(gene.seq).removesuffix("TGA") + "TAA" for gene in SeqIO.parse("g.fna", "fasta"))
+    codons = (["TGA" if c == "TGG" else c for c in re.findall("...", gene)] for gene in genes)
+    write_fasta("in.fa", {"recoded": "AAGGAGGTAAAAT".join(map("".join, codons))[:60_000]})
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        ("", 11),
+        ("-g auto", 4),
+        ("-g 4", 4),
+        ("-g 11 -a p.faa", 11),
+        ("-p meta", 4),
+        ("-p meta -g 11 -f gff -a p.faa", 4),  # DRAM
+        ("-p meta -g 11 -c -m -f sco", 11),  # Prokka, which translates the coordinates itself
+        ("-p meta -g 25 -a p.faa", 25),
+    ],
+)
+def test_the_genetic_code_is_the_one_that_the_caller_can_use(run, recoded, flags, code):
+    assert f"transl_table={code};" in run(f"{flags} -d g.fna")
+    genes = list(SeqIO.parse("g.fna", "fasta"))
+    assert len(genes) > 20
+    assert not any("*" in gene.seq.translate(code)[:-1] for gene in genes)
+
+
+@pytest.mark.parametrize(
+    ("flags", "run_length", "crosses"),
+    [("", 12, True), ("", 120, True), ("-c -m", 49, True), ("-m", 50, False), ("-c -m", 50, False)],
+)
+def test_a_run_of_n_ends_a_gene_only_as_in_prodigal(run, contigs, flags, run_length, crosses):
+    bases = contigs["first_1"]
+    write_fasta("in.fa", {"one": bases})
+    gene = max(places(run(f"{flags} -f gff")), key=lambda place: place[2] - place[1])
+    middle = (gene[1] + gene[2]) // 2
+    write_fasta("in.fa", {"one": bases[:middle] + "N" * run_length + bases[middle + run_length :]})
+    calls = places(run(f"{flags} -f gff"))
+    across = [call for call in calls if call[1] <= middle + run_length and call[2] > middle]
+    assert across == [gene] * crosses
+
+
+def test_long_runs_of_n_are_no_genes(run, contigs):
+    gapped = contigs["first_1"][:20_000] + "N" * 5000 + contigs["first_1"][20_000:40_000]
+    write_fasta("in.fa", {"gapped": gapped, "unknown": "N" * 3000})
+    run("-o /dev/null -d g.fna")
+    genes = list(SeqIO.parse("g.fna", "fasta"))
+    assert len(genes) > 20
+    assert all(len(gene) - gene.seq.count("N") >= 60 for gene in genes)
+
+
+def test_contigs_with_one_name_or_none_are_kept_apart(run, contigs):
+    first, second = contigs["first_1"], contigs["a|b,c=1"]
+    Path("in.fa").write_text(f">a\n{first}\n>b\n{second}\n>c\n{first[:9000]}\n")
+    expected = run("-f gff")
+    Path("in.fa").write_text(f">same\n{first}\n>same\n{second}\n>\n{first[:9000]}\n")
+    names = {"a": "same", "b": "same", "c": "Prodigal_Seq_3"}
+    assert gff_rows(run("-f gff")) == [[names[row[0]], *row[1:]] for row in gff_rows(expected)]
+
+
+def test_what_is_no_letter_takes_no_coordinate(run, contigs):
+    expected = run("-f gff")
+    dashed = {name: f"{bases[:5]}--.*{bases[5:]}-" for name, bases in contigs.items()}
+    write_fasta("in.fa", dashed)
+    assert run("-f gff") == expected
+
+
+@pytest.mark.skipif(not shutil.which("prodigal"), reason="needs Prodigal")
+def test_binding_sites_have_prodigals_names(run):
+    def sites(text):
+        pattern = r"rbs_motif=(.*);rbs_spacer=(.*?);"
+        return {(*row[3:5], row[6]): re.search(pattern, row[8]).groups() for row in gff_rows(text)}
+
+    command = ["prodigal", "-q", "-i", "in.fa", "-f", "gff", "-p", "meta"]
+    theirs = sites(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+    ours = sites(run("-f gff -p meta"))
+    shared = [gene for gene in theirs.keys() & ours.keys() if theirs[gene][0] != "None"]
+    assert len(shared) > 30
+    # Where two motifs fit, Prodigal's choice depends on the genome.
+    assert sum(theirs[gene] == ours[gene] for gene in shared) > 0.8 * len(shared)
+
+
+@pytest.mark.parametrize(
+    ("leader", "site"),
+    [
+        ("CCAGGAGGCCCCCCC", ("AGGAGG", "5-10bp")),
+        ("CCGGAGCCCCCCC", ("GGAG/GAGG", "5-10bp")),
+        ("CCGGTGGCCCC", ("GGxGG", "3-4bp")),
+        ("CAGGACCCCCCCCCCCCCC", ("4Base/6BMM", "13-15bp")),
+        ("CCCCCCCCCCCAGGAGGCC", ("AGGAG", "3-4bp")),
+        ("AGG", ("None", "None")),
+    ],
+)
+def test_a_binding_site_is_named_alike_on_both_strands(leader, site):
+    bases = encode(leader + "ATGAAATAA")
+    forward = SimpleNamespace(start=len(leader), end=len(bases), strand=1, start_codon="ATG")
+    reverse = SimpleNamespace(start=0, end=9, strand=-1, start_codon="ATG")
+    assert binding_sites(bases, [forward]) == [site]
+    assert binding_sites(reverse_complement(bases), [reverse]) == [site]
 
 
 def test_a_training_file_is_written_once_and_then_read(run, contigs):

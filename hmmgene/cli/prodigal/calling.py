@@ -12,16 +12,19 @@ from typing import IO, Any
 
 import numpy as np
 
+from hmmgene.annotators.prokaryote.annotator import GeneFinder, prepare
 from hmmgene.cli.prodigal import formats
 from hmmgene.errors import InputError, UsageError
-from hmmgene.features import Annotator
 from hmmgene.io.atomic import atomic_open
 from hmmgene.io.sequences.samples import Sequences, open_sequences
 from hmmgene.options import GeneOptions
 from hmmgene.running.settings import parse_options, parse_threads
+from hmmgene.sequence.dna import Contigs
 
 DEFAULT_CODE = 11
 _STDOUT = 1
+# As in Prodigal, a run of N ends a gene only with -m, and only if it is this long.
+_MASKED_RUN, _NO_RUN = 50, 2**62
 
 # Prodigal's training file is a C structure that opens with the GC content and the genetic code.
 _FOREIGN_SIZE = 558_392
@@ -29,10 +32,12 @@ _FOREIGN_HEAD = struct.Struct("=di")
 
 log = logging.getLogger("hmmgene")
 
+# A layout, the stream that it goes to, and the stream's name for messages.
 Output = tuple[Callable[[formats.ContigCalls], str], IO[Any], Path | str]
 
 
 def call_genes(arguments: argparse.Namespace) -> None:
+    """Do what the flags ask. Files appear only if all of them could be written."""
     options, threads = _options(arguments), parse_threads(arguments.threads)
     stores_model = arguments.training is not None and not arguments.training.exists()
     with contextlib.ExitStack() as stack:
@@ -44,18 +49,20 @@ def call_genes(arguments: argparse.Namespace) -> None:
         outputs += _open_outputs(arguments, stack)
         if stores_model:
             model_file = stack.enter_context(atomic_open(arguments.training, "wb"))
-        sequences = open_sequences(arguments.input)
-        annotator = _prepare(sequences, options, arguments.code is not None, threads)
+        sequences = open_sequences(arguments.input, lenient=True)
+        annotator = replace(
+            _prepare(sequences, options, arguments.code is not None, threads),
+            shortest_gap=_MASKED_RUN if arguments.masks_runs else _NO_RUN,
+            marks_broken=False,
+        )
         if stores_model:
             model_file.write(annotator.model_bytes())
         code = annotator.summary()["genetic_code"]
         run = formats.Run.of(sequences, arguments.procedure == "meta", code or DEFAULT_CODE)
         contig_count = gene_count = 0
         for contigs in sequences.batches() if outputs else ():
-            # Callers cannot take a gene that crosses the origin.
-            linear = replace(contigs, circular=np.zeros_like(contigs.circular))
-            annotation = annotator.annotate(linear, tracks=False, threads=threads)
-            calls = formats.contig_calls(annotation, contig_count + 1, run)
+            annotation = annotator.annotate(_numbered_lines(contigs), tracks=False, threads=threads)
+            calls = formats.contig_calls(contigs, annotation, contig_count + 1, run)
             _write(calls, outputs)
             contig_count += len(calls)
             gene_count += sum(len(contig.genes) for contig in calls)
@@ -63,6 +70,12 @@ def call_genes(arguments: argparse.Namespace) -> None:
         log.info("stored the model in %s", arguments.training)
     if outputs:
         log.info("%s: %s genes", sequences.name, f"{gene_count:,}")
+
+
+def _numbered_lines(contigs: Contigs) -> Contigs:
+    """Names may repeat in Prodigal's input, and its callers cannot take a gene across an origin."""
+    numbers = list(map(str, range(len(contigs))))
+    return replace(contigs, names=numbers, circular=np.zeros_like(contigs.circular))
 
 
 def _write(calls: list[formats.ContigCalls], outputs: list[Output]) -> None:
@@ -77,10 +90,10 @@ def _write(calls: list[formats.ContigCalls], outputs: list[Output]) -> None:
 
 
 def _options(arguments: argparse.Namespace) -> GeneOptions:
-    is_meta = arguments.procedure == "meta"
     settings = {
-        "mode": "metagenome" if is_meta else "prokaryote",
-        "code": arguments.code or ("auto" if is_meta else DEFAULT_CODE),
+        "mode": "metagenome" if arguments.procedure == "meta" else "prokaryote",
+        "code": _genetic_code(arguments),
+        "features": "cds",
         "closed_ends": arguments.closed_ends,
         "stop_symbol": not arguments.no_stop_symbol,
         "alternatives": arguments.candidates is not None,
@@ -99,12 +112,22 @@ def _options(arguments: argparse.Namespace) -> GeneOptions:
     return replace(options, model=os.path.abspath(training))
 
 
+def _genetic_code(arguments: argparse.Namespace) -> str:
+    """With `-p meta`, Prodigal ignores `-g` and finds the contigs of code 4 by itself.
+
+    DRAM and others pass `-g 11` and rely on that. They read our proteins, so any code suits them.
+    Prokka asks for no proteins and translates the coordinates itself, so it must get its code.
+    """
+    if arguments.procedure != "meta":
+        return str(arguments.code or DEFAULT_CODE)
+    says_nothing = arguments.code == str(DEFAULT_CODE) and arguments.proteins is not None
+    return "auto" if says_nothing or arguments.code is None else str(arguments.code)
+
+
 def _prepare(
     sequences: Sequences, options: GeneOptions, code_is_given: bool, threads: int
-) -> Annotator:
+) -> GeneFinder:
     """A stored model's genetic code outranks -g, which some callers pass whatever the genome."""
-    from hmmgene.annotators.prokaryote.annotator import prepare
-
     if options.model:
         annotator = prepare(sequences, replace(options, code=None), threads)
         code = annotator.summary()["genetic_code"]

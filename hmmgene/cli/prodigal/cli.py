@@ -13,6 +13,7 @@ from hmmgene.cli.main import Parser, run_command, tune_process
 VERSION_TEXT = f"\nProdigal V2.6.3: compatible interface of hmmgene {__version__}\n\n"
 
 _FORMATS = ("gbk", "gff", "sco")
+# Prodigal also takes these spellings of -f and -p.
 _NUMBERED_FORMATS = {"0": "gbk", "2": "sco", "3": "gff"}
 _PROCEDURES = {"s": "single", "0": "single", "m": "meta", "1": "meta"}
 
@@ -23,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         tune_process()
     parser = _parser()
     given = sys.argv[1:] if argv is None else argv
+    # Prodigal's flags may be in either case.
     words = [word.lower() if re.fullmatch("-[A-Z]", word) else word for word in given]
     try:
         arguments = parser.parse_args(words)
@@ -66,7 +68,7 @@ def _parser() -> Parser:
     add("-g", dest="code", metavar="N", help="genetic code or auto; default: 11, or auto for meta")
     path("-t", dest="training", help="a model to use, or to train and store if the file is absent")
     switch("-c", dest="closed_ends", help="allow no partial genes at contig ends")
-    switch("-m", help="always on: no gene crosses a run of N")
+    switch("-m", dest="masks_runs", help="allow no gene across a run of 50 or more N")
     switch("-n", help="always on: start motifs are learned from the genome")
     switch("-q", dest="quiet", help="show only warnings and errors")
     add("-j", dest="threads", metavar="N", default=1, help="threads to use; default: 1")
