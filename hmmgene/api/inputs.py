@@ -26,13 +26,15 @@ _COPIED_AT_ONCE = 1 << 20
 
 def open_source(source: Any, options: Options) -> Sequences:
     """Anything that the library takes as one sample."""
+    if _is_letters(source) or isinstance(source, os.PathLike) or hasattr(source, "seq"):
+        return run.open_sample(source, options)
     if hasattr(source, "read"):
         return _copy_of_open_file(source)
     if is_pair(source) and isinstance(source, tuple):
         source = [source]
     elif isinstance(source, Mapping):
         source = [each if hasattr(each, "seq") else (name, each) for name, each in source.items()]
-    elif isinstance(source, Iterable) and not _is_letters(source) and not hasattr(source, "seq"):
+    elif isinstance(source, Iterable):
         source = list(source)
     if isinstance(source, list) and source and all(map(is_pair, source)):
         return Sequences("sequences", partial(_named_records, source))

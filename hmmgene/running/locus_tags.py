@@ -20,6 +20,7 @@ OWN_PREFIX = "auto"  # the value of the locus_tag option that asks for the sampl
 _PREFIX_LETTERS = 10  # NCBI allows 12; among 100,000 samples, two agree once in 30,000 cohorts
 _BASES_READ = 16_000_000  # all of any prokaryote, yet no second pass over a large genome
 _CHECKSUM_BASES = 1 << 16  # a checksum for each such stretch is faster than one strong hash
+_LETTER_OF_BYTE = (string.ascii_uppercase * 10)[:256].encode()
 _MARK = TAG_MARK.encode()
 
 
@@ -39,8 +40,7 @@ def tag_prefix(option: str | None, sample: str, batches: Iterable[Contigs]) -> s
         bases_read += len(bases)
         if bases_read >= _BASES_READ:
             break
-    letters = string.ascii_uppercase
-    return "".join([letters[byte % len(letters)] for byte in digest.digest()[:_PREFIX_LETTERS]])
+    return digest.digest()[:_PREFIX_LETTERS].translate(_LETTER_OF_BYTE).decode()
 
 
 def final_tags(prefix: str, first: int = 1) -> Iterator[str]:

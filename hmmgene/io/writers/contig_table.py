@@ -14,6 +14,7 @@ from hmmgene.sequence.intervals import as_intervals, covered_lengths
 
 HEADER = "contig\tlength\tgc_percent\tkind\tprobability\tgenetic_code\tgenes\tcoding_share\n"
 
+_USUAL_CODES = {"prokaryote": 11, "eukaryote": 1, "organelle": 11, "unknown": 11}
 _FORMULA = re.compile(r"^[=+\-@]", re.MULTILINE)  # as a spreadsheet sees it
 
 
@@ -25,13 +26,13 @@ def contig_kinds(annotation: Annotation, sample: Sample) -> Sequence[ContigKind]
     return [named] * len(annotation.contigs)
 
 
-def genetic_codes(annotation: Annotation, sample: Sample) -> list[int | None]:
-    """For each contig, the first that is known of its own code, its genes' and the sample's."""
+def genetic_codes(annotation: Annotation, sample: Sample) -> list[int]:
+    """Each contig's own code, or else its genes', the sample's, or the usual one of its kind."""
     of_genes = {gene.contig: gene.genetic_code for gene in coding_genes(annotation.features)}
     kinds = contig_kinds(annotation, sample)
     return [
-        kind.genetic_code or of_genes.get(name, sample.genetic_code)
-        for name, kind in zip(annotation.contigs.names, kinds, strict=True)
+        each.genetic_code or of_genes.get(name) or sample.genetic_code or _USUAL_CODES[each.kind]
+        for name, each in zip(annotation.contigs.names, kinds, strict=True)
     ]
 
 
@@ -52,7 +53,7 @@ def format_contig_table(annotation: Annotation, sample: Sample) -> str:
     )
     return "".join(
         [
-            f"{name}\t{length}\t{gc:.2f}\t{kind}\t{probability}\t{code or ''}\t{n}\t{share:.4f}\n"
+            f"{name}\t{length}\t{gc:.2f}\t{kind}\t{probability}\t{code}\t{n}\t{share:.4f}\n"
             for name, length, gc, kind, probability, code, n, share in zip(*columns, strict=True)
         ]
     )

@@ -37,8 +37,7 @@ def format_sequences(annotation: Annotation, sample: Sample) -> str:
         header = f"{sequence_id(name)} [organism={organism}]"
         if kind.organelle:
             header += f" [location={kind.organelle}]"
-        if code:
-            header += f" [{_CODE_MODIFIERS[kind.organelle]}={code}]"
+        header += f" [{_CODE_MODIFIERS[kind.organelle]}={code}]"
         if circular:  # the validator wants a circle to be complete, and its title to say so
             header += " [topology=circular] [completeness=complete] complete sequence"
         headers.append(header)
