@@ -11,7 +11,7 @@ from hmmgene.compute.jit import inline, kernel
 from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks, ladder
 from hmmgene.hmm.checks import ModelError
-from hmmgene.hmm.emission import Emission
+from hmmgene.hmm.emission import Emission, has_nan
 
 # With less, log-gamma functions would lose their digits. No data can tell it from none at all.
 LEAST_DISPERSION = 1e-8
@@ -34,8 +34,9 @@ class CountEmission(Emission):
 
 def whole_rows(values: Floats) -> Floats:
     """For counts that mean nothing apart: a row that lacks one of them is wholly missing."""
-    missing = np.isnan(values)
-    return np.where(missing.any(axis=1, keepdims=True), np.nan, values) if missing.any() else values
+    if not has_nan(values):
+        return values
+    return np.where(np.isnan(values).any(axis=1, keepdims=True), np.nan, values)
 
 
 def checked_trials(trials: int | None) -> int | None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.jit import kernel
+from hmmgene.engines.position import lanes
 from hmmgene.engines.position.inference import Evidence, Lookup, for_kernel
 from hmmgene.hmm import contexts
 from hmmgene.hmm.alphabet import Alphabet
@@ -172,7 +173,6 @@ def tally(codes: NDArray[Any], weights: Floats, size: int) -> Floats:
 
 @kernel
 def _tally(codes: Indices, weights: Floats, counts: Floats) -> None:
+    width = weights.shape[1]
     for position in range(len(codes)):
-        code = np.uint64(codes[position])
-        for state in range(weights.shape[1]):
-            counts[code, state] += weights[position, state]
+        lanes.add_row(counts, codes[position] * width, weights, position * width, width)

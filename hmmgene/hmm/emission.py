@@ -15,6 +15,11 @@ UNVISITED = 1e-30  # a state with less weight than this keeps its parameters
 FAMILIES: dict[str, type["Emission"]] = {}
 
 
+def has_nan(values: Floats) -> bool:
+    """Several times as fast as testing each."""
+    return bool(np.isnan(values.max(initial=0.0)))
+
+
 class Update(NamedTuple):
     """How counts become parameters."""
 
@@ -98,7 +103,7 @@ class Emission:
     def encode(self, x: Any) -> NDArray[Any]:
         """Checked observations, each on its own: sequences may be joined. NaN is missing."""
         values, missing = self._floats(x)
-        if not np.isfinite(values).all():
+        if not -np.inf < values.min(initial=0.0) <= values.max(initial=0.0) < np.inf:
             self._refuse(values, ~np.isfinite(values) & ~missing, "a finite number")
         return values
 
@@ -108,7 +113,9 @@ class Emission:
 
     def evidence(self, x: Any) -> Evidence:
         def compute(where: Where) -> Floats:
-            piece = x[where]
+            # Whole rows are taken far faster than they are indexed.
+            is_plain = type(x) is np.ndarray and not isinstance(where, slice)
+            piece = x.take(where, axis=0) if is_plain else x[where]
             if (seen := self.observed(piece)) is None:
                 return self._checked_logs(piece)
             logs = np.zeros((len(piece), self.states))
@@ -120,9 +127,9 @@ class Emission:
 
     def observed(self, x: NDArray[Any]) -> NDArray[np.bool_] | None:
         """Which observations are not wholly missing; None if that is all of them."""
-        if x.dtype.kind != "f" or not (missing := np.isnan(x)).any():
+        if x.dtype.kind != "f" or not has_nan(x):
             return None
-        return np.asarray(~missing.reshape(len(x), -1).all(axis=1))
+        return np.asarray(~np.isnan(x).reshape(len(x), -1).all(axis=1))
 
     def observed_statistics(self, x: NDArray[Any], weights: Floats) -> Any:
         """`statistics` of the observations that are not missing, or 0 if all are."""

@@ -10,7 +10,7 @@ from hmmgene.compute.arrays import Floats
 from hmmgene.engines.position.inference import for_kernel
 from hmmgene.hmm import checks
 from hmmgene.hmm.checks import ModelError
-from hmmgene.hmm.emission import UNVISITED, Emission, Update
+from hmmgene.hmm.emission import UNVISITED, Emission, Update, has_nan
 from hmmgene.hmm.gaussian_kernels import add_moments, log_densities
 
 # A state cannot shrink to a point. Its variance stops where rounding errors begin, which depends
@@ -58,10 +58,10 @@ class Gaussian(Emission):
 
     def _patterns(self, x: Floats) -> Iterator[tuple[Any, NDArray[np.bool_]]]:
         """Groups of rows, each with the components that all its rows have."""
-        if x.shape[1] == 1 or not (missing := np.isnan(x)).any():
+        if x.shape[1] == 1 or not has_nan(x):
             yield slice(None), np.ones(x.shape[1], np.bool_)
             return
-        patterns, group = np.unique(~missing, axis=0, return_inverse=True)
+        patterns, group = np.unique(~np.isnan(x), axis=0, return_inverse=True)
         rows = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
         yield from zip(rows, patterns, strict=True)
 
@@ -70,7 +70,7 @@ class Gaussian(Emission):
         logs = np.empty((len(x), self.states))
         for rows, seen in self._patterns(x):
             if isinstance(rows, slice):
-                log_densities(x, self._centres, self._whitening, self._log_peaks, logs)
+                log_densities(x, self._centres, self._whitening, self._log_peaks, self._full, logs)
             else:
                 marginal = Gaussian(self._centres[:, seen], self._matrices[:, seen][:, :, seen])
                 logs[rows] = marginal.log_likelihoods(x[rows][:, seen])

@@ -174,3 +174,29 @@ def test_evidence_of_the_wrong_size_is_refused():
     ):
         with pytest.raises(ValueError, match="row"):
             Trellis(chain, evidence, [0, 2]).log_likelihoods()
+
+
+def left_to_right(states):
+    moves = np.eye(states) * 0.999 + np.eye(states, k=1) * 0.001
+    moves[-1, -1] = 1
+    return Chain(np.eye(states)[0], moves)
+
+
+@pytest.mark.parametrize("states", [2, 11])
+def test_states_that_fall_far_behind_for_good_need_no_logarithms(states, monkeypatch):
+    rng = np.random.default_rng(5)
+    logs = rng.normal(size=(6000, states))
+    logs[np.arange(6000), np.arange(6000) * states // 6000] += 1.5
+    assert_matches_reference(left_to_right(states), logs, 1e-7)
+    monkeypatch.delattr("hmmgene.engines.position.inference.Logs")
+    trellis = trellis_of(left_to_right(states), logs)
+    assert trellis.log_likelihoods() == pytest.approx(trellis.posterior().log_likelihoods)
+
+
+@pytest.mark.parametrize("states", [2, 11])
+@pytest.mark.parametrize("lead", [150, 185, 200, 600])
+def test_a_state_that_comes_back_from_far_behind_is_exact(states, lead):
+    # The later states first gain `lead` nats, which the first one then just wins back.
+    logs = np.zeros((6000, states))
+    logs[:2000, 0], logs[2000:, 1:] = -lead / 2000, -(lead + 5) / 4000
+    assert_matches_reference(left_to_right(states), logs, 1e-7)

@@ -98,3 +98,39 @@ def test_damage_never_escapes_as_another_exception(tmp_path):
         except InputError as error:
             refused += "\n" not in str(error)
     assert refused > 270
+
+
+def many_states(header, state, count):
+    tables = (f"[states.s{n}]\ntransitions = {{ s0 = 1 }}\n{state}\n" for n in range(count))
+    return f'format = "hmmgene-hmm"\nversion = 1\n{header}\n' + "".join(tables)
+
+
+HUGE = {
+    "key": lambda: TEXT + "a." * 20_000 + "a = 1",
+    "quoted key": lambda: TEXT + "\"a#\" . 'b'." * 10_000 + "a = 1",
+    "header": lambda: TEXT + "[" + "a." * 20_000 + "a]",
+    "inline key": lambda: TEXT + 'x = { y = """\n""", ' + "a." * 20_000 + "a = 1 }",
+    "covariances": lambda: many_states(
+        'emission = "gaussian"', f"means = {[0] * 20_000}\ncovariances = 1", 1
+    ),
+    "symbols": lambda: many_states(
+        f'emission = "categorical"\nsymbols = {list(range(40_000))}', "probabilities = { 0 = 1 }", 900
+    ),
+    "durations": lambda: many_states(
+        'emission = "poisson"', "rates = 1\ndurations = [1]", 900
+    ).replace("[1]", str([0] * 40_000 + [1]), 1),
+}
+
+
+@pytest.mark.parametrize("kind", HUGE)
+def test_a_small_file_cannot_ask_for_gigabytes(tmp_path, kind):
+    (path := tmp_path / "model.toml").write_text(HUGE[kind]())
+    with pytest.raises(InputError, match=r"dotted parts|limit"):
+        hmm.load(path)
+
+
+def test_dots_in_text_and_comments_are_no_key(tmp_path):
+    dotted = "a." * 50
+    text = TEXT.replace("symbols", f'description = "{dotted}"  # {dotted}\nsymbols')
+    (path := tmp_path / "model.toml").write_text(text)
+    assert hmm.load(path).states == ("fair", "loaded")

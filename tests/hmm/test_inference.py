@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hmmlearn import hmm as peer
 
+from hmmgene import hmm
 from hmmgene.hmm import (
     HMM,
     Categorical,
@@ -230,3 +231,29 @@ def test_streaming_and_fitting_hold_only_a_piece_of_the_posterior():
     tracemalloc.stop()
     assert total == pytest.approx(len(x))
     assert peak < len(x) * 16 * 8 / 10
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *("log_likelihood", "filter", "posterior", "pairwise_posterior", "posterior_path"),
+        *("predict_states", "predict_observations", "bic"),
+    ],
+)
+def test_every_call_takes_threads(call):
+    model = hmm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], hmm.Poisson([1, 4]))
+    method, x = getattr(model, call), [0, 1, 5, 3]
+    assert np.array_equal(method(x, threads=1), method(x))
+    with pytest.raises(hmm.ModelError, match="threads"):
+        method(x, threads=0)
+    assert model.fit(x, 1, threads=1).viterbi(x, threads=1)[0].tolist() == [0, 0, 1, 1]
+
+
+def test_the_rows_of_an_array_are_sequences():
+    model = hmm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], hmm.Categorical([[0.5, 0.5], [0.9, 0.1]]))
+    rows = model.sample(60, 0)[1].reshape(12, 5)
+    assert np.array_equal(model.posteriors(rows), model.posteriors(list(rows)))
+    assert np.array_equal(model.viterbi_paths(rows)[0], model.viterbi_paths(list(rows))[0])
+    rows[3, 2] = 7
+    with pytest.raises(hmm.ObservationError, match=r"sequence 3: .* position 2"):
+        model.log_likelihoods(rows)

@@ -180,3 +180,20 @@ def test_a_mixture_learns_like_one_model_with_separate_blocks():
     assert mixture.models[0].emission.probabilities == pytest.approx(
         whole.emission.probabilities[:2]
     )
+
+
+@pytest.mark.parametrize("far", [1e3, 1e7, 1e11])
+@pytest.mark.parametrize("covariances", [np.ones(3), np.ones((3, 1, 1))])
+def test_a_distant_state_does_not_widen_the_others(far, covariances):
+    moves = np.full((3, 3), 0.01) + 0.97 * np.eye(3)
+    truth = HMM(np.full(3, 1 / 3), moves, Gaussian([[0], [3], [far]], covariances))
+    x = truth.sample(6000, 0)[1]
+    for fitted in truth.fit(x), HMM.random(truth.emission, 3, x).fit(x, restarts=2):
+        assert fitted.emission.covariances == pytest.approx(covariances, rel=0.15)
+        assert fitted.log_likelihood(x) > truth.log_likelihood(x)
+
+
+def test_a_wide_state_does_not_widen_a_narrow_one():
+    truth = HMM(START, MOVES, GaussianMixture([[1], [1]], [[0], [0]], [[1e-6], [1e12]]))
+    fitted = truth.fit(truth.sample(6000, 0)[1])
+    assert fitted.emission.covariances == pytest.approx(truth.emission.covariances, rel=0.15)

@@ -41,7 +41,9 @@ def new_model(labels: dict[str, str], emission: Emission, duration: float) -> La
     return LabelledModel.of(Document(model, notes=notes))
 
 
-def baum_welch(model: Model, batch: Batch, options: SegmentOptions, threads: int, gain: float) -> Model:
+def baum_welch(
+    model: Model, batch: Batch, options: SegmentOptions, threads: int, gain: float
+) -> Model:
     """It stops when a round gains fewer nats for each step than `gain`."""
     tolerance = gain * batch.size
     rules = Rules.checked(

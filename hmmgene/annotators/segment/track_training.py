@@ -12,11 +12,19 @@ from hmmgene.annotators.segment.fitting import baum_welch, finished, new_model, 
 from hmmgene.annotators.segment.labels import Codes, LabelFile
 from hmmgene.annotators.segment.measurements import Observer, Survey, TrackSettings
 from hmmgene.annotators.segment.model import LabelledModel
-from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.annotators.segment.unmethylated import with_unmethylated_state
+from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.errors import InputError
 from hmmgene.features import Trained
-from hmmgene.hmm import BetaBinomial, Emission, Independent, ModelError, ObservationError, ladder, spaced
+from hmmgene.hmm import (
+    BetaBinomial,
+    Emission,
+    Independent,
+    ModelError,
+    ObservationError,
+    ladder,
+    spaced,
+)
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.data import Batch, Labels
 from hmmgene.io.tracks.samples import MeasuredTrack, Sites

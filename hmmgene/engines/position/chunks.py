@@ -79,12 +79,17 @@ class Relay:
             linked = chunks.sequence[1:] == chunks.sequence[:-1]
             self._sends[slice(0, -1) if direction > 0 else slice(1, None)] = linked
 
-    def guess(self, carry: Carry, run_ups: tuple[int, ...]) -> Indices:
-        """Fill in the entering messages, and return the chunks whose guess is in doubt."""
+    def guess(self, carry: Carry, run_ups: tuple[int, ...], hopeless: float = np.inf) -> Indices:
+        """Fill in the entering messages, and return the chunks whose guess is in doubt.
+
+        The last run-up is spared where the one before it has left an error of `hopeless`.
+        """
         chunks, entering = self._chunks, self.messages.entering
         doubtful = self._sends.copy()
+        errors = np.zeros(len(chunks))
         for level, width in enumerate(run_ups if chunks.linked else ()):
-            senders = np.flatnonzero(doubtful & (chunks.length >= width))
+            is_hopeful = (errors < hopeless) | (width < run_ups[-1])
+            senders = np.flatnonzero(doubtful & is_hopeful & (chunks.length >= width))
             if not len(senders):
                 break
             # Starts that differ show whether the model forgets, even where evidence is missing.
@@ -96,7 +101,8 @@ class Relay:
             carry(senders, first, np.full(len(senders), width), trial)
             receivers = senders + self._direction
             if level:
-                doubtful[senders] = self._distance(trial.leaving, entering[receivers]) > _PROMISING
+                errors[senders] = self._distance(trial.leaving, entering[receivers])
+                doubtful[senders] = errors[senders] > _PROMISING
             entering[receivers] = trial.leaving
         return np.flatnonzero(doubtful)
 

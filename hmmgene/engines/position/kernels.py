@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.compute.arrays import Floats
+from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.lanes import WIDTH as LANES
 from hmmgene.compute.lanes import load, store
@@ -39,6 +39,7 @@ from hmmgene.engines.position.step import (
 )
 
 _BATCH = 16  # steps whose edge counts are added up in registers
+_PIECE = 256  # rows of lanes that stay in the cache while each lane is copied
 _ZERO: Any = np.int64(0)  # from a literal 0, a counter would have its helpers compiled twice
 
 
@@ -55,15 +56,31 @@ def _join(work: Work, spans: Spans, group: int, busy: int, step: int, messages: 
 
 
 @inline
-def _unpack(values: Floats, spans: Spans, group: int, width: int, out: NDArray[Any]) -> None:
-    """Copy each lane to its span's rows, in pieces that stay in the cache."""
-    piece = 256
-    for begin in range(0, spans.length[spans.order[group]] * width, piece):
+def _unpack(
+    values: Floats, spans: Spans, group: int, width: int, skipped: int, out: NDArray[Any]
+) -> None:
+    """Copy each lane to its span's rows, but for the first `skipped` numbers of each."""
+    for begin in range(skipped, spans.length[spans.order[group]] * width, _PIECE):
         for lane in range(min(LANES, len(spans.order) - group)):
             span = spans.order[group + lane]
             first = spans.first[span] * width
-            for index in range(begin, min(begin + piece, spans.length[span] * width)):
+            for index in range(begin, min(begin + _PIECE, spans.length[span] * width)):
                 out[np.uint64(first + index)] = item(values, index * LANES + lane)
+
+
+@inline
+def _unpack_pairs(
+    values: Floats, spans: Spans, group: int, width: int, firsts: Indices, out: Floats
+) -> int:
+    """Like `_unpack`, but faster, and only as far as all spans reach. Returns how far that is."""
+    if group + LANES > len(spans.order):
+        return _ZERO
+    for lane in range(LANES):
+        firsts[lane] = spans.first[spans.order[group + lane]] * width
+    places, size = lanes.indexes(firsts, 0), spans.length[spans.order[group + LANES - 1]] * width
+    for index in range(0, size - 1, 2):
+        lanes.scatter_pair(out, places, index, load(values, index), load(values, index + 1))
+    return size - size % 2
 
 
 @inline
@@ -122,7 +139,7 @@ def smooth(
     states, stride = state_count(rows), state_count(rows) + BLOCK + 1
     work = workspace(spans, rows.states, room)
     before, after = np.empty(_BATCH * stride * LANES), np.empty(_BATCH * stride * LANES)
-    lane_weights = np.empty(LANES)
+    lane_weights, firsts = np.empty(LANES), np.empty(LANES, np.int64)
     fill(after, ring.zero)
     for group in range(0, len(spans.order), LANES):
         for lane in range(LANES):
@@ -143,7 +160,8 @@ def smooth(
             scale = times(ring, inverse(ring, joint), load(lane_weights, 0))
             for state in range(states):
                 value = times(ring, load(work.values, at + state), scale)
-                store(before, slot * stride + state, value)
+                if len(counts):
+                    store(before, slot * stride + state, value)
                 store(work.values, at + state, times(ring, value, load(work.message, state)))
             if len(counts):
                 if slot == _BATCH - 1 or step == 0:
@@ -156,7 +174,8 @@ def smooth(
         for lane in range(busy):
             span = spans.order[group + lane]
             leave(ring, work, after, slot * stride, total, lane, backward, span)
-        _unpack(work.values, spans, group, states, out)
+        done = _unpack_pairs(work.values, spans, group, states, firsts, out)
+        _unpack(work.values, spans, group, states, done, out)
     return verdict(work.least)
 
 
@@ -200,9 +219,13 @@ def trace(
                 below += if_less(load(work.message, state), total, 1.0, 0.0)
             store(chosen, step, below)
             places = lanes.truncate(below * states)
-            for state in range(states):
-                store(work.message, state, lanes.gather(arriving, places, state))
+            for state in range(0, states - 1, 2):
+                one, other = lanes.gather_pair(arriving, places, state)
+                store(work.message, state, one)
+                store(work.message, state + 1, other)
+            if states % 2:
+                store(work.message, states - 1, lanes.gather(arriving, places, states - 1))
         for lane in range(busy):
             read_lane(work.message, _ZERO, lane, backward.leaving, spans.order[group + lane])
-        _unpack(chosen, spans, group, 1, path)
+        _unpack(chosen, spans, group, 1, _ZERO, path)
     return verdict(work.least)

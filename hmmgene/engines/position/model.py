@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hmmgene.compute.jit import kernel
+from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.lanes import WIDTH as LANES
-from hmmgene.compute.lanes import load, store
+from hmmgene.compute.lanes import Lanes
 from hmmgene.engines.position import lanes
-from hmmgene.engines.position.lanes import if_less, item
+from hmmgene.engines.position.lanes import if_less
 from hmmgene.engines.position.rings import FLOOR, Ring, Scaled, from_logs, to_logs
 
 Where = slice | NDArray[np.int64]  # positions, as an index into an array of observations
@@ -92,18 +92,18 @@ class Chain:
 
 
 class Rows(NamedTuple):
-    """Evidence as kernels read it: position i has row `codes[i]` of the flattened table."""
+    """Evidence as kernels read it: the row of position i begins at `table[places[i]]`."""
 
     table: NDArray[np.float64]
-    codes: NDArray[np.int64]
+    places: NDArray[np.int32]
     states: int
-    width: int  # an extra column holds the logarithm of what each row was divided by
+    is_shifted: bool  # an extra column holds the logarithm of what each row was divided by
     unrolled: tuple[int, ...]  # one item a state if they are few, which compiles in their number
 
     @classmethod
-    def of(cls, table: NDArray[np.float64], codes: NDArray[np.int64], states: int) -> "Rows":
+    def of(cls, table: NDArray[np.float64], places: NDArray[np.int32], states: int) -> "Rows":
         unrolled = (0,) * states if 1 < states <= BLOCK else ()
-        return cls(table.ravel(), codes, states, table.shape[1], unrolled)
+        return cls(table.ravel(), places, states, table.shape[1] > states, unrolled)
 
 
 class Lookup:
@@ -124,12 +124,30 @@ class Lookup:
         return self._logs.take(self._codes(where), axis=0)
 
     def rows(self, ring: Ring, where: Where) -> Rows:
-        codes = for_kernel(self._codes(where), np.int64)
-        if codes.view(np.uint64).max() >= len(self._logs):
-            raise ValueError("a code has no row in the table")
         if type(ring) not in self._tables:
-            self._tables[type(ring)] = _table(ring, self._logs)
-        return Rows.of(self._tables[type(ring)], codes, self._logs.shape[1])
+            self._tables[type(ring)] = self._table(ring)
+        table, codes = self._tables[type(ring)], self._codes(where)
+        places = np.empty(len(codes), np.int32)
+        if not _find_rows(for_kernel(codes, codes.dtype), len(table), table.shape[1], places):
+            raise ValueError("a code has no row in the table")
+        return Rows.of(table, places, self._logs.shape[1])
+
+    def _table(self, ring: Ring) -> NDArray[np.float64]:
+        tops = self._logs.max(axis=1)
+        if isinstance(ring, Scaled) and ((tops > 0) | (tops < _MILD) & (tops > -np.inf)).any():
+            return _scaled(self._logs)
+        return from_logs(ring, self._logs)
+
+
+@kernel
+def _find_rows(codes: NDArray[Any], rows: int, width: int, places: NDArray[np.int32]) -> bool:
+    """Returns whether every code has a row."""
+    signs = np.int64(0)
+    for position in range(len(codes)):
+        code = np.int64(codes[position])
+        signs |= code | (rows - 1 - code)
+        places[position] = np.int32(code) * np.int32(width)
+    return bool(signs >= 0)
 
 
 class Computed:
@@ -140,44 +158,42 @@ class Computed:
 
     def rows(self, ring: Ring, where: Where) -> Rows:
         logs = for_kernel(self.log_likelihoods(where))
-        return Rows.of(_table(ring, logs), np.arange(len(logs)), logs.shape[1])
+        table = _scaled(logs) if isinstance(ring, Scaled) else logs
+        places = np.arange(0, table.size, table.shape[1], dtype=np.int32)
+        return Rows.of(table, places, logs.shape[1])
 
 
 Evidence = Lookup | Computed
 
 
-def _table(ring: Ring, logs: NDArray[np.float64]) -> NDArray[np.float64]:
-    count, states = logs.shape
-    if not isinstance(ring, Scaled):
-        return logs
-    table = np.empty(count * (states + 1) + LANES)
-    width = _exponentiate(logs, table, np.empty(count))
-    return table[: count * width].reshape(count, width)
+def _scaled(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rows of probabilities whose largest is one, each followed by the logarithm of its divisor."""
+    table = np.empty((len(logs), logs.shape[1] + 1))
+    _exponentiate(logs, table)
+    return table
+
+
+@inline
+def _probability(log: Lanes, shift: Lanes) -> Lanes:
+    return if_less(-np.inf, log, lanes.exp(max(log - shift, _LOG_FLOOR)), 0.0)
 
 
 @kernel
-def _exponentiate(
-    logs: NDArray[np.float64], table: NDArray[np.float64], shifts: NDArray[np.float64]
-) -> int:
-    """Fill `table` with rows whose largest entry is near one, and return their width."""
+def _exponentiate(logs: NDArray[np.float64], table: NDArray[np.float64]) -> None:
     count, states = logs.shape
-    mild = True
-    for row in range(count):
-        top = -np.inf
-        for state in range(states):
-            top = max(top, item(logs, row * states + state))
-        shifts[row] = top if top > -np.inf else 0.0
-        mild &= _MILD <= shifts[row] <= 0.0
-    width = states if mild else states + 1
-    for row in range(count):
-        shift = 0.0 if mild else shifts[row]
-        table[np.uint64(row * width + states)] = 0.0
-        for state in range(states):
-            table[np.uint64(row * width + state)] = item(logs, row * states + state) - shift
-    for index in range((count * width + LANES - 1) // LANES):
-        value = load(table, index)
-        raised = lanes.exp(max(value, _LOG_FLOOR))
-        store(table, index, if_less(-np.inf, value, raised, 0.0))
-    for row in range(0 if mild else count):
-        table[np.uint64(row * width + states)] = shifts[row]
-    return width
+    for first in range(0, count, LANES):
+        given = lanes.row_starts(first, count, states)
+        wanted = lanes.row_starts(first, count, states + 1)
+        top = last = lanes.gather(logs, given, states - 1)
+        for state in range(0, states - 1, 2):
+            one, other = lanes.gather_pair(logs, given, state)
+            top = max(top, max(one, other))
+        shift = if_less(-np.inf, top, top, 0.0)
+        for state in range(0, states - 1, 2):
+            one, other = lanes.gather_pair(logs, given, state)
+            one, other = _probability(one, shift), _probability(other, shift)
+            lanes.scatter_pair(table, wanted, state, one, other)
+        if states % 2:
+            lanes.scatter_pair(table, wanted, states - 1, _probability(last, shift), shift)
+        else:
+            lanes.scatter(table, wanted, states, shift)

@@ -31,6 +31,7 @@ Visit = Callable[[slice, Floats, Any], Any]  # positions, their posterior, trans
 _CELLS_PER_JOB = 1 << 19  # positions times states; fixed, so threads cannot reorder a sum
 _LEAST_JOB = CHUNK * LANES * 3 // 4  # positions, so that one group of long chunks makes a job
 _BRIDGED_STATES = 4  # beyond this, a sweep from each state is no faster than going in turn
+_HOPELESS = 0.5  # an error that is still this large will outlast even the longest run-up
 _TRACE_RUN_UP = (256,)
 _NOTHING = np.empty(0)
 
@@ -101,24 +102,26 @@ class Run:
     def _relay(self, direction: int) -> Relay:
         return self._forward if direction > 0 else self._backward
 
-    def _on_sides(self, task: Callable[[int], None], backward: bool) -> None:
+    def _on_sides(self, task: Callable[[int], object], backward: bool) -> None:
         """The directions run side by side, since each may have to go chunk by chunk."""
         is_large = self._size * self._chain.states > _CELLS_PER_JOB
         threads = self._threads if backward and is_large else 1
         list(ordered_map(task, (1, -1) if backward else (1,), threads))
 
-    def _prepare(self, exact: bool, direction: int) -> None:
-        """Guess the messages, and work out those that cannot be guessed."""
+    def _prepare(self, exact: bool, direction: int) -> Indices:
+        """Guess the messages. Returns the chunks whose messages had to be worked out instead."""
         relay, sweep = self._relay(direction), partial(self._sweep, direction)
-        doubtful = relay.guess(sweep, RUN_UPS)
-        if len(doubtful) and self._chain.states <= _BRIDGED_STATES:
+        is_few = self._chain.states <= _BRIDGED_STATES
+        left = doubtful = relay.guess(sweep, RUN_UPS, np.inf if is_few else _HOPELESS)
+        if len(doubtful) and is_few:
             with suppress(Underflow):
                 relay.bridge(sweep, doubtful)
-                doubtful = doubtful[:0]
-        if len(doubtful):
-            relay.run(partial(self._sweep_in_turn, direction), doubtful)
+                left = doubtful[:0]
+        if len(left):
+            relay.run(partial(self._sweep_in_turn, direction), left)
         if exact:
             self._settle(direction)
+        return doubtful
 
     def _settle(self, direction: int) -> None:
         carries = partial(self._sweep, direction), partial(self._sweep_in_turn, direction)
@@ -152,7 +155,7 @@ class Run:
         def run(job: slice) -> Any:
             span, rows, spans = self._load(chunks.first[job], chunks.length[job])
             assert isinstance(span, slice)
-            piece = np.empty((len(rows.codes), rows.states)) if out is None else out[span]
+            piece = np.empty((len(rows.places), rows.states)) if out is None else out[span]
             used = np.full(edges.weight.size * LANES, self.ring.zero) if counts else _NOTHING
             forward, backward = (_part(side, job) for side in sides)
             inputs = self.ring, edges, reversed_edges, rows, spans, forward, backward
@@ -205,8 +208,10 @@ class Run:
                 forward.record(chunks, ahead)
 
         if self._chunks.linked:
-            self._prepare(False, 1)
+            unforgetting = self._prepare(False, 1)
             backward.guess(partial(carry, False), _TRACE_RUN_UP)
+            if draws is None:
+                self._guess_long_stays(unforgetting)
         todo = np.arange(len(self._chunks))
         for _ in range(2):  # tracing checks the guesses of both directions, and mends most
             changed = backward.run(partial(carry, True), todo), forward.hand_on(todo)
@@ -218,6 +223,19 @@ class Run:
         corrected = np.flatnonzero((forward.messages.entering != assumed).any(axis=1))
         backward.settle_paths(partial(carry, True), np.union1d(todo, corrected))
         return path
+
+    def _guess_long_stays(self, chunks: Indices) -> None:
+        """Where a model does not forget, the best path mostly keeps a state for many chunks.
+
+        So a later state is taken back further, until it lags by half of what entering it costs.
+        """
+        arriving, state, later = self._weights.arriving, 0, -1
+        for chunk in chunks[::-1].tolist():
+            scores = self._forward.messages.entering[chunk + 1]
+            best = int(scores.argmax())
+            keeps = -np.inf < arriving[state, best] / 2 < scores[state] - max(scores[best], -1e300)
+            state, later = state if later == chunk + 1 and keeps else best, chunk
+            self._backward.messages.entering[chunk] = arriving[state]
 
     def _sweep(
         self, direction: int, _: Indices, first: Indices, length: Indices, messages: Messages
@@ -272,7 +290,7 @@ class Run:
         if first[-1] - first[0] != local[-1]:
             where = np.repeat(first - local, length) + np.arange(size)
         rows = self._evidence.rows(self.ring, where)
-        if (len(rows.codes), rows.states) != (size, self._chain.states):
+        if (len(rows.places), rows.states) != (size, self._chain.states):
             raise ValueError("evidence needs a row for each position and a column for each state")
         return where, rows, Spans((-length).argsort(kind="stable"), local, length)
 

@@ -60,10 +60,10 @@ def sweep_in_turn(
         first = spans.first[span] + (spans.length[span] - 1 if direction < 0 else 0)
         size, log_scale = spread(ring.one), 0.0
         for step in range(spans.length[span]):
-            row = item(rows.codes, first + direction * step) * rows.width
+            row = item(rows.places, first + direction * step)
             factor, log_factor = rescaling(ring, size)
             log_scale -= lanes.lane_of(log_factor, 0)
-            if rows.width > states:
+            if rows.is_shifted:
                 log_scale += item(rows.table, row + states)
             size = _emit(ring, rows, row, columns, factor, message, values)
             if is_scaled(ring):

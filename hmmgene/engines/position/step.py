@@ -38,7 +38,7 @@ _SAFE_TOTAL = SAFE**0.5
 
 class Spans(NamedTuple):
     order: NDArray[np.int64]  # longest first; each eight in a row share the lanes
-    first: NDArray[np.int64]  # in `Rows.codes`
+    first: NDArray[np.int64]  # in `Rows.places`
     length: NDArray[np.int64]
 
 
@@ -106,11 +106,19 @@ def emit(
 ) -> Lanes:
     """Weigh `work.message` by a step's evidence into `values` from row `at`; return their sum."""
     places, total = lanes.indexes(work.rows, step), spread(ring.zero)
-    for state in range(state_count(rows)):
-        weight = times(ring, lanes.gather(rows.table, places, state), factor)
-        value = times(ring, load(work.message, state), weight)
-        store(values, at + state, value)
-        total = plus(ring, total, value)
+    states = state_count(rows)
+    for state in range(0, states - 1, 2):
+        one, other = lanes.gather_pair(rows.table, places, state)
+        one = times(ring, load(work.message, state), times(ring, one, factor))
+        other = times(ring, load(work.message, state + 1), times(ring, other, factor))
+        store(values, at + state, one)
+        store(values, at + state + 1, other)
+        total = plus(ring, total, plus(ring, one, other))
+    if states % 2:
+        last = times(ring, lanes.gather(rows.table, places, states - 1), factor)
+        last = times(ring, load(work.message, states - 1), last)
+        store(values, at + states - 1, last)
+        total = plus(ring, total, last)
     if is_scaled(ring):
         watch(work.least, LEAST_TOTAL, total)
     return total
@@ -122,7 +130,15 @@ def transit(
 ) -> None:
     """Send the states' values, which begin at row `at` and sum to `total`, into `work.message`."""
     few = len(rows.unrolled)
-    for block in range(1 if few else len(edges.first) - 1):
+    blocks = 1 if few else len(edges.first) - 1
+    if not few and rows.states % BLOCK == 1:  # one state alone needs a quarter of a block's work
+        blocks -= 1
+        a = b = spread(ring.zero)
+        for edge in range(item(edges.first, blocks), item(edges.first, blocks + 1)):
+            value = load(values, at + item(edges.source, edge))
+            a, b = b, plus_product(ring, a, value, spread(item(edges.weight, BLOCK * edge)))
+        store(work.message, BLOCK * blocks, plus(ring, a, b))
+    for block in range(blocks):
         a = b = c = d = spread(ring.zero)
         for edge in range(
             0 if few else item(edges.first, block), few or item(edges.first, block + 1)
@@ -136,6 +152,7 @@ def transit(
         store(work.message, BLOCK * block + 1, b)
         if few != 2:
             store(work.message, BLOCK * block + 2, c)
+        if few != 2 and few != 3:
             store(work.message, BLOCK * block + 3, d)
     if is_scaled(ring) and edges.may_underflow:
         for state in range(state_count(rows)):
@@ -205,8 +222,7 @@ def sweep_group(
         enter(work, lane, messages, span)
         first = spans.first[span] + (spans.length[span] - 1 if direction < 0 else 0)
         for step in range(spans.length[span]):
-            code = item(rows.codes, first + direction * step)
-            work.rows[np.uint64(step * LANES + lane)] = code * rows.width
+            work.rows[np.uint64(step * LANES + lane)] = item(rows.places, first + direction * step)
     factor, log_scale, step = spread(ring.one), spread(0.0), 0
     total, at = factor, 0
     for lane in range(busy - 1, -1, -1):
@@ -214,7 +230,7 @@ def sweep_group(
         while step < item(spans.length, span):
             factor, log_factor = rescaling(ring, total)
             log_scale -= log_factor
-            if rows.width > state_count(rows):
+            if rows.is_shifted:
                 log_scale += lanes.gather(rows.table, lanes.indexes(work.rows, step), rows.states)
             at = step * state_count(rows) if keep else 0
             total = emit(ring, rows, work, step, factor, work.values, at)
