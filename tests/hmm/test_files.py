@@ -114,7 +114,9 @@ HUGE = {
         'emission = "gaussian"', f"means = {[0] * 20_000}\ncovariances = 1", 1
     ),
     "symbols": lambda: many_states(
-        f'emission = "categorical"\nsymbols = {list(range(40_000))}', "probabilities = { 0 = 1 }", 900
+        f'emission = "categorical"\nsymbols = {list(range(40_000))}',
+        "probabilities = { 0 = 1 }",
+        900,
     ),
     "durations": lambda: many_states(
         'emission = "poisson"', "rates = 1\ndurations = [1]", 900

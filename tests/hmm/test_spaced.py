@@ -28,10 +28,14 @@ def test_inference_equals_that_with_missing_steps(model, count):
     posterior = model.posterior(full)[seen]
     assert model.log_likelihood(spaced) == pytest.approx(model.log_likelihood(full))
     assert model.posterior(spaced) == pytest.approx(posterior, abs=1e-8)
-    assert np.concatenate(list(model.posterior_pieces(spaced))) == pytest.approx(posterior, abs=1e-8)
+    assert np.concatenate(list(model.posterior_pieces(spaced))) == pytest.approx(
+        posterior, abs=1e-8
+    )
     assert model.pairwise_posterior(spaced).sum(axis=1) == pytest.approx(posterior[1:], abs=1e-8)
     assert model.filter(spaced) == pytest.approx(model.filter(full)[seen], abs=1e-8)
-    assert model.predict_observations(spaced, 2) == pytest.approx(model.predict_observations(full, 2))
+    assert model.predict_observations(spaced, 2) == pytest.approx(
+        model.predict_observations(full, 2)
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -48,7 +52,11 @@ def test_a_step_of_fitting_equals_that_with_missing_steps(model):
 def test_the_best_path_and_drawn_paths_follow_the_powers_of_the_transitions():
     model, x = MODELS[0], Spaced([5, 6, 90], [0.3, 1.4, 1.2])
     densities = np.exp(model.emission.log_likelihoods(np.array(x.observations)))
-    parts = model.start * densities[0], model.n_step(1) * densities[1], model.n_step(84) * densities[2]
+    parts = (
+        model.start * densities[0],
+        model.n_step(1) * densities[1],
+        model.n_step(84) * densities[2],
+    )
     joint = np.einsum("a,ab,bc->abc", *parts).ravel()
     path, score = model.viterbi(x)
     assert (path @ [4, 2, 1], score) == (joint.argmax(), pytest.approx(np.log(joint.max())))

@@ -19,7 +19,19 @@ LAYOUTS = {
     "Bismark": lambda c, s, m, n: (c, s + 1, s + 1, 100 * m / n, m, n - m),
     "totals": lambda c, s, m, n: (c, s, s + 1, round(m / n, 3), m, n),
     "cytosine report": lambda c, s, m, n: (c, s + 1, "+", m, n - m, "CG", "CGA"),
-    "ENCODE": lambda c, s, m, n: (c, s, s + 1, ".", n, "-", s, s + 1, "0,0,0", n, round(100 * m / n)),
+    "ENCODE": lambda c, s, m, n: (
+        c,
+        s,
+        s + 1,
+        ".",
+        n,
+        "-",
+        s,
+        s + 1,
+        "0,0,0",
+        n,
+        round(100 * m / n),
+    ),
     "modkit": lambda c, s, m, n: modkit(c, s, m, n, "h", 0) + modkit(c, s, m, n, "m", m),
 }
 
@@ -137,8 +149,12 @@ def test_a_bigwig_gives_what_another_library_wrote(bigwig):
     with open_bigwig(path) as file:
         touching = [row[1] for row in written[6000:] if row[1] < 90_000 and row[2] > 50_000]
         assert file.intervals("bb", 50_000, 90_000).starts.tolist() == touching
-        assert file.means("bb", 1000, 2000, 100) == pytest.approx(values[1000:2000].reshape(100, -1).mean(1))
-        assert file.means("bb", 0, 400_000, 8) == pytest.approx(values.reshape(8, -1).mean(1), abs=0.2)
+        assert file.means("bb", 1000, 2000, 100) == pytest.approx(
+            values[1000:2000].reshape(100, -1).mean(1)
+        )
+        assert file.means("bb", 0, 400_000, 8) == pytest.approx(
+            values.reshape(8, -1).mean(1), abs=0.2
+        )
 
 
 def test_a_bigwig_of_steps(tmp_path):

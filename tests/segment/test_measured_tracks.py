@@ -59,7 +59,12 @@ def two_commands(hmmgene, tmp_path):
 
 
 def test_two_commands_find_the_unmethylated_regions(two_commands, tmp_path):
-    positions, states, methylated, depth = methylome([0.05, 0.8], [40, 300])
+    # The states change along the bases, whether or not there are sites to see it.
+    rng = np.random.default_rng(0)
+    positions = np.cumsum(np.ceil(rng.lognormal(3, 1.5, 20_000)).astype(int).clip(2, 4000))
+    states = hidden_path(rng, positions[-1] + 1, [2000, 9000])[positions]
+    depth = 1 + rng.negative_binomial(2, 0.2, len(states))
+    methylated = rng.binomial(depth, rng.beta(*np.array([[0.4, 7.6], [6.4, 1.6]])[states].T))
     track = write_reads(tmp_path / "sample.bedGraph", positions, methylated, depth)
     report, found = two_commands(track, positions)
     assert (report["emission"], report["per_base"]) == ("beta-binomial", True)
@@ -91,6 +96,7 @@ def test_two_methylated_states_are_left_as_they_are(two_commands, tmp_path):
     positions, _, *reads = methylome([0.22, 0.8], [100, 100])
     report, _ = two_commands(write_reads(tmp_path / "sample.cov", positions, *reads), positions)
     assert report["means"] == pytest.approx([0.22, 0.8], abs=0.02)
+    assert not report["per_base"]  # these states change from site to site
 
 
 @pytest.mark.parametrize("scale", [1, 100])
@@ -150,7 +156,9 @@ def test_an_annotation_names_the_states(two_commands, tmp_path):
 def model(tmp_path):
     emission = hmm.BetaBinomial([0.05, 0.8], [0.1, 0.1])
     moves = [[0.998, 0.002], [0.0001, 0.9999]]
-    hmm.save(hmm.HMM([0.1, 0.9], moves, emission, ["low", "high"]), tmp_path / "m.toml", per_base=True)
+    hmm.save(
+        hmm.HMM([0.1, 0.9], moves, emission, ["low", "high"]), tmp_path / "m.toml", per_base=True
+    )
     return tmp_path / "m.toml"
 
 
@@ -165,7 +173,10 @@ def test_batches_and_threads_change_no_byte(hmmgene, model, tmp_path, contents, 
     one, other = contents(tmp_path / "1"), contents(tmp_path / "2")
     assert (one["a.segments.gff3"], len(one)) == (other["a.segments.gff3"], 5)
     for name in "abcd":
-        with open_bigwig(tmp_path / "1/a.low.bw") as left, open_bigwig(tmp_path / "2/a.low.bw") as right:
+        with (
+            open_bigwig(tmp_path / "1/a.low.bw") as left,
+            open_bigwig(tmp_path / "2/a.low.bw") as right,
+        ):
             assert np.array_equal(left.intervals(name, 0, 10**7), right.intervals(name, 0, 10**7))
 
 
@@ -190,6 +201,6 @@ def test_a_model_and_an_input_that_do_not_belong_together(hmmgene, model, tmp_pa
         "order applies only": ("train", signal, "--mode", "segment", "--order", 1),
         "bin_size applies only": ("train", fasta, "--mode", "segment", "--bin-size", 9),
     }.items():
-        result = hmmgene(*arguments, "-o", tmp_path / "out")
+        result = hmmgene(*arguments, "-o", tmp_path / arguments[0])
         assert result.status > 0
         assert message in result.err

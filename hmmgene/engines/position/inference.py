@@ -173,6 +173,7 @@ class Trellis:
         def task(run: Run) -> Stream:
             if run.settle(backward=True).has_held:
                 list(run.pieces(lambda *_: None))  # to learn now whether that mattered
+            run.is_checked = True
             return Stream(run)
 
         return self._summing(task)

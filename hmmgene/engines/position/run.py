@@ -71,6 +71,7 @@ class Run:
         self._importance = np.ones(len(self._chunks))
         self._ring_importance = self._importance * ring.one
         self._forward = Relay(ring, self._chunks, 1, from_logs(ring, chain.log_start))
+        self.is_checked = False  # once set, the results are known to be safe from underflow
         self.has_held = False  # whether any state has lagged as far as the ring allows
 
     @cached_property
@@ -264,7 +265,7 @@ class Run:
             self._accept(sweep_in_turn(*inputs, _part(messages, job)))
 
     def _accept(self, verdict: int) -> None:
-        if verdict == UNSAFE:
+        if verdict == UNSAFE and not self.is_checked:
             raise Underflow
         if verdict == HELD:
             self.has_held = True
