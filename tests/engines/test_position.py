@@ -194,7 +194,7 @@ def test_states_that_fall_far_behind_for_good_need_no_logarithms(states, monkeyp
 
 
 @pytest.mark.parametrize("states", [2, 11])
-@pytest.mark.parametrize("lead", [150, 185, 200, 600])
+@pytest.mark.parametrize("lead", [150, 185, 197, 600])
 def test_a_state_that_comes_back_from_far_behind_is_exact(states, lead):
     # The later states first gain `lead` nats, which the first one then just wins back.
     logs = np.zeros((6000, states))

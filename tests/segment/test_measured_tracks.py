@@ -13,7 +13,7 @@ from hmmgene.io.tracks.bigwig import open_bigwig
 
 def hidden_path(rng, size, lengths):
     """States take turns, and last about `lengths` steps."""
-    states = np.arange(size) % len(lengths)
+    states = np.arange(3 * size // min(lengths)) % len(lengths)
     return np.repeat(states, rng.geometric(1 / np.array(lengths)[states]).clip(5))[:size]
 
 

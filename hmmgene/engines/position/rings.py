@@ -26,7 +26,9 @@ class Scaled(NamedTuple):
 
     zero: float = 0.0
     one: float = 1.0
-    lag: float = SAFE  # the smallest share of the total that a possible state is given
+    # The smallest share of the total that a possible state is given. Totals stay below 1e5, so
+    # a state is seen to fall below SAFE before it is held.
+    lag: float = SAFE / 1e5
 
 
 class Logs(NamedTuple):
