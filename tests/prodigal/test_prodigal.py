@@ -154,6 +154,11 @@ def test_the_genetic_code_is_the_one_that_the_caller_can_use(run, recoded, flags
     assert not any("*" in gene.seq.translate(code)[:-1] for gene in genes)
 
 
+def test_checkm_cannot_pick_code_4_for_an_ordinary_bin(run):
+    assert run("-p meta -m -f gff -g 4 -a p.faa") == run("-p meta -m -f gff -g 11 -a p.faa")
+    assert "transl_table=11;" not in run("-p meta -f gff -g 4 -a p.faa")
+
+
 @pytest.mark.parametrize(
     ("flags", "run_length", "crosses"),
     [("", 12, True), ("", 120, True), ("-c -m", 49, True), ("-m", 50, False), ("-c -m", 50, False)],

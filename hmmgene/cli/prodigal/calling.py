@@ -115,13 +115,16 @@ def _options(arguments: argparse.Namespace) -> GeneOptions:
 def _genetic_code(arguments: argparse.Namespace) -> str:
     """With `-p meta`, Prodigal ignores `-g` and finds the contigs of code 4 by itself.
 
-    DRAM and others pass `-g 11` and rely on that. They read our proteins, so any code suits them.
-    Prokka asks for no proteins and translates the coordinates itself, so it must get its code.
+    Callers that read the proteins rely on that: DRAM always passes `-g 11`, and CheckM and GTDB-Tk,
+    which pass `-m`, try `-g 4` on every bin. Prokka asks for no proteins and translates the
+    coordinates itself, so it must get its code.
     """
     if arguments.procedure != "meta":
         return str(arguments.code or DEFAULT_CODE)
-    says_nothing = arguments.code == str(DEFAULT_CODE) and arguments.proteins is not None
-    return "auto" if says_nothing or arguments.code is None else str(arguments.code)
+    is_guess = arguments.code == "11" or (arguments.code == "4" and arguments.masks_runs)
+    if arguments.code is None or (is_guess and arguments.proteins):
+        return "auto"
+    return str(arguments.code)
 
 
 def _prepare(
