@@ -1,6 +1,6 @@
 """Train the stored model of RNA genes and CRISPR arrays.
 
-    python training/rna.py tRNA.sto FOLDER... --output hmmgene/models/rna/general.npz
+    python -m training.rna tRNA.sto FOLDER... --output hmmgene/models/rna/general.npz
 
 tRNA.sto is Rfam's seed alignment RF00005, as in the examples of Debian's `infernal`. Each FOLDER
 holds genomes (see rna_genomes.py); some must have annotated RNAs. A first model comes from the
@@ -14,11 +14,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import rna_grammars as grammars
-from rna_calibration import FIRST_CALIBRATION, calibrate
-from rna_genomes import Genome, read_genomes
-from rna_grammars import Parse
-from rna_profiles import fit_profile, join_profiles
 
 from hmmgene.annotators.rna.candidates import Candidate
 from hmmgene.annotators.rna.finder import find_candidates, likely
@@ -34,17 +29,23 @@ from hmmgene.annotators.rna.trna.grammar import (
     ARM_LENGTH,
     T_ARM,
     VARIABLE_LOOP,
+    Grammar,
 )
 from hmmgene.annotators.rna.trna.mature import mature_trna
 from hmmgene.annotators.rna.words import Words
 from hmmgene.compute.arrays import Weights
 from hmmgene.sequence.dna import UNKNOWN, Bases, decode
 from hmmgene.sequence.layout import Layout, lay_out
+from training import rna_grammars as grammars
+from training.rna_calibration import FIRST_CALIBRATION, calibrate, calibrate_mitochondrial
+from training.rna_genomes import Genome, read_genomes
+from training.rna_grammars import Parse, Seed
+from training.rna_profiles import fit_profile, join_profiles
 
 ROUNDS = 3  # of labelling the genomes and learning from the labels
 LEAST_T_LOOP = 3.0  # bits, for a word to be looked for
 LEAST_SCORE = {"trna": 40.0, "tmrna": 42.0, "rrna": 35.0}  # bits, to learn from a call
-LEAST_RARE_SCORE = 30.0  # for the families that start without any example
+LEAST_RARE_SCORE = 26.0  # for the families that start without any example
 RRNA_LENGTHS = {"5S": (100, 135), "16S": (1380, 1700), "23S": (2650, 3250)}  # without introns
 
 
@@ -78,30 +79,41 @@ def annotated_rrnas(genomes: Iterable[Genome]) -> Examples:
     return examples
 
 
-def fit(examples: Examples, seed: Sequence[Sequence[Bases]]) -> RnaModel:
-    def parses(family: grammars.Family) -> list[Parse]:
-        return list(filter(None, (grammars.best_parse(parts, family) for parts in seed)))
-
-    general, mitochondrial = parses(grammars.USUAL), parses(grammars.MITOCHONDRIAL)
+def fit(examples: Examples, seed: Seed) -> RnaModel:
+    general = grammars.parse_all(seed, grammars.USUAL)
     trnas = [list(examples.trna[family].values()) for family in range(cloverleaf.GENERAL)]
     prior = [*general, *trnas[cloverleaf.ARCHAEAL], *trnas[cloverleaf.BACTERIAL][::4]]
     trna = grammars.estimate(grammars.TRNA_FAMILIES, [*trnas, general], prior)
     tmrnas = [list(examples.tmrna[family].values()) for family in range(2)]
     tmrna = grammars.estimate(grammars.TMRNA_FAMILIES, tmrnas, prior)
-    # The seed does not say which genes are mitochondrial. Those without the usual T-loop are.
-    reduced = [parse for parse in mitochondrial if decode(parse[T_ARM][1][4:8]) != "GTTC"]
     profiles = [fit_profile(list(examples.rrna[index].values())) for index in range(len(PROFILES))]
     rrna = join_profiles(profiles)
     t_loops = [grammars.t_loop_words(grammar, LEAST_T_LOOP) for grammar in (trna, tmrna)]
     return RnaModel(
         trna=trna,
-        mitochondrial_trna=grammars.estimate([grammars.MITOCHONDRIAL], [reduced], mitochondrial),
+        mitochondrial_trna=fit_mitochondrial(seed),
         tmrna=tmrna,
         rrna=rrna,
         words=Words.of(np.concatenate(t_loops), rrna.seed_words),
         isotypes=fit_isotypes(examples),
         calibration=FIRST_CALIBRATION,
     )
+
+
+def is_reduced(parts: Sequence[Bases]) -> bool:
+    """The seed does not say which genes are mitochondrial. Those without the usual T-loop are."""
+    return decode(parts[T_ARM][4:8]) != "GTTC"
+
+
+def fit_mitochondrial(seed: Seed) -> Grammar:
+    family = grammars.MITOCHONDRIAL
+    reduced = grammars.parse_all(filter(is_reduced, seed), family)
+    return grammars.estimate([family], [reduced], grammars.parse_all(seed, family))
+
+
+def whole_gene(parts: Sequence[Bases]) -> Bases:
+    acceptor, *arms = parts
+    return np.concatenate([acceptor[:ACCEPTOR_PAIRS], *arms, acceptor[ACCEPTOR_PAIRS:-3]])
 
 
 def fit_isotypes(examples: Examples) -> Weights:
@@ -219,7 +231,7 @@ TRNA_VARIANTS = grammars.all_variants(grammars.TRNA_FAMILIES)
 TMRNA_VARIANTS = grammars.all_variants(grammars.TMRNA_FAMILIES)
 
 
-def self_train(genomes: Sequence[Genome], seed: Sequence[Sequence[Bases]], rounds: int) -> RnaModel:
+def self_train(genomes: Sequence[Genome], seed: Seed, rounds: int) -> RnaModel:
     annotated = [genome for genome in genomes if genome.labels]
     model = fit(annotated_rrnas(annotated), seed)
     for done in range(rounds):
@@ -239,7 +251,18 @@ def train(genomes: Sequence[Genome], seed_alignment: Path) -> RnaModel:
     genera = sorted({(genome.is_archaeon, genome.genus) for genome in annotated})
     halves = [[g for g in annotated if (g.is_archaeon, g.genus) in genera[i::2]] for i in (0, 1)]
     tests = [(self_train(half, seed, 1), other) for half, other in (halves, halves[::-1])]
-    return self_train(genomes, seed, ROUNDS)._replace(calibration=calibrate(tests))
+    calibration = calibrate(tests)
+    model = self_train(genomes, seed, ROUNDS)
+    mitochondrial_tests = [
+        (
+            model._replace(mitochondrial_trna=fit_mitochondrial(seed[half::2])),
+            [whole_gene(parts) for parts in seed[1 - half :: 2] if is_reduced(parts)],
+        )
+        for half in (0, 1)
+    ]
+    rng = np.random.default_rng(0)
+    calibration["mitochondrial tRNA"] = calibrate_mitochondrial(mitochondrial_tests, rng)
+    return model._replace(calibration=calibration)
 
 
 def main() -> None:

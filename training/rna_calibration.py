@@ -4,39 +4,41 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
-from rna_genomes import Genome
 
 from hmmgene.annotators.rna.candidates import Candidate
 from hmmgene.annotators.rna.finder import find_candidates, likely
 from hmmgene.annotators.rna.model import INTERCEPT, RnaModel
 from hmmgene.annotators.rna.placing import forward_span
 from hmmgene.compute.networks import logistic
-from hmmgene.sequence.dna import UNKNOWN, Contigs
+from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
 from hmmgene.sequence.layout import lay_out
 from hmmgene.sequence.pieces import SHORTEST_GAP
+from training.rna_genomes import Genome, Label
 
 # Rough weights. They serve while the model labels its own examples, and are the centre of the
 # prior, which keeps the fit finite where the true and the false candidates do not overlap.
 FIRST_CALIBRATION = {
-    "tRNA": {INTERCEPT: -10.0, "score": 0.35},
+    "tRNA": {INTERCEPT: -10.0, "score": 0.35, "intron": -3.0},
     "mitochondrial tRNA": {INTERCEPT: -10.0, "score": 0.6},
     "tmRNA": {INTERCEPT: -16.0, "score": 0.4},
     "5S": {INTERCEPT: -12.0, "score": 0.4, "unaligned": -10.0},
     "rRNA": {INTERCEPT: -16.0, "score": 0.4, "unaligned": -10.0},
     "CRISPR": {
-        INTERCEPT: 16.0,
-        "few_copies": -7.0,
+        INTERCEPT: 8.0,
+        "few_copies": -4.0,
+        "three_copies": -3.0,
         "odd_repeat_length": -8.0,
         "odd_spacer_length": -8.0,
         "uneven_spacers": -1.5,
         "in_frame": -1.0,
         "differences": -15.0,
-        "spacer_identity": -18.0,
+        "alike_spacers": -25.0,
     },
 }
 PRIOR_SPREAD = 0.5  # of each weight, as a share of its rough value
 ANNOTATED_SHARE = 0.97  # of true features; annotations miss some, such as tRNAs with introns
 PIECE = 1000  # bases; each genome is also read in pieces, as a metagenome would give it
+MITOCHONDRIAL_TRNAS, MITOCHONDRIAL_SPACING = 22, 750  # in an animal: genes, and bases for each
 NEWTON_STEPS = 60
 
 
@@ -54,6 +56,33 @@ def calibrate(tests: Iterable[tuple[RnaModel, Sequence[Genome]]]) -> dict[str, d
     }
 
 
+def calibrate_mitochondrial(
+    tests: Iterable[tuple[RnaModel, Sequence[Bases]]], rng: np.random.Generator
+) -> dict[str, float]:
+    """Each model comes with mitochondrial tRNAs that it has not seen.
+
+    They are set into shuffled copies of themselves, as densely as animals have them.
+    """
+    examples = []
+    for model, genes in tests:
+        for first in range(0, len(genes), MITOCHONDRIAL_TRNAS):
+            group = genes[first : first + MITOCHONDRIAL_TRNAS]
+            bases = rng.choice(np.concatenate(group), len(group) * MITOCHONDRIAL_SPACING)
+            labels = []
+            for index, gene in enumerate(group):
+                start = index * MITOCHONDRIAL_SPACING
+                bases[start : start + len(gene)] = gene
+                labels.append(Label("trna", "simulated", start, start + len(gene), 1, ""))
+            contigs = Contigs.from_arrays(["simulated"], [bases])
+            genome = Genome("simulated", "", contigs, labels, False, False)
+            examples += [
+                (candidate.evidence, is_true)
+                for candidate, is_true in judged(contigs, genome, model, mitochondrial=True)
+                if candidate.model == "mitochondrial tRNA"
+            ]
+    return regress(examples, FIRST_CALIBRATION["mitochondrial tRNA"])
+
+
 def in_pieces(contigs: Contigs) -> Contigs:
     """Gaps are written over the sequence, so that coordinates stay as they were."""
     in_gap = np.arange(len(contigs.bases)) % PIECE < SHORTEST_GAP
@@ -61,10 +90,13 @@ def in_pieces(contigs: Contigs) -> Contigs:
     return Contigs.from_arrays(contigs.names, np.split(bases, contigs.offsets[1:-1]))
 
 
-def judged(contigs: Contigs, genome: Genome, model: RnaModel) -> Iterator[tuple[Candidate, bool]]:
+def judged(
+    contigs: Contigs, genome: Genome, model: RnaModel, mitochondrial: bool = False
+) -> Iterator[tuple[Candidate, bool]]:
     """A candidate is true if most of it lies in an annotated feature of its kind."""
     layout = lay_out(contigs)
-    for candidate, _ in likely(find_candidates(layout, model, False), layout, model, threshold=0):
+    candidates = find_candidates(layout, model, mitochondrial)
+    for candidate, _ in likely(candidates, layout, model, threshold=0):
         if candidate.kind in ("tmrna", "crispr") and not genome.lists_all_kinds:
             continue
         start, end = forward_span((candidate.start, candidate.end), layout)
@@ -82,7 +114,8 @@ def judged(contigs: Contigs, genome: Genome, model: RnaModel) -> Iterator[tuple[
 def regress(
     examples: Sequence[tuple[Mapping[str, float], bool]], rough: Mapping[str, float]
 ) -> dict[str, float]:
-    inputs = np.array([[evidence.get(name, 1.0) for name in rough] for evidence, _ in examples])
+    rows = [{INTERCEPT: 1.0, **evidence} for evidence, _ in examples]
+    inputs = np.array([[row.get(name, 0.0) for name in rough] for row in rows])
     is_annotated = np.array([is_true for _, is_true in examples])
     centre = np.array(list(rough.values()))
     precision = 1 / (PRIOR_SPREAD * centre) ** 2

@@ -29,6 +29,7 @@ from hmmgene.sequence.dna import UNKNOWN, Bases, encode
 
 Variant = tuple[str, ...]  # the names of its columns; "x'" pairs with "x"
 Parse = Sequence[tuple[Variant, Bases]]  # a gene, part by part
+Seed = Sequence[Sequence[Bases]]  # genes, each cut into its parts
 Counts = Mapping[tuple[str, str | None], Floats]  # by column and given column: (4, 4)
 
 PRIOR_WEIGHT = 6.0  # genes' worth of counts
@@ -293,6 +294,11 @@ def read_seed_alignment(path: Path) -> list[list[Bases]]:
             head, *arms, _ = np.split(bases, cuts)
             genes.append([np.append(head, tail), *arms])
     return genes
+
+
+def parse_all(genes: Iterable[Sequence[Bases]], family: Family) -> list[Parse]:
+    """Of the genes whose parts all have a length that the family allows."""
+    return list(filter(None, (best_parse(parts, family) for parts in genes)))
 
 
 def best_parse(parts: Sequence[Bases], family: Family) -> Parse | None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from hmmgene.annotators.rna.candidates import Candidate
 from hmmgene.annotators.rna.words import piece_on_strand
-from hmmgene.compute.arrays import Indices
+from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import UNKNOWN, Bases
 
@@ -32,6 +32,7 @@ _MOST_DIFFERENT = 0.2  # share of a copy's bases; the last copy of an array is o
 _LEAST_AGREEMENT = 0.75  # share of the copies, for a column to belong to the repeat
 _SPACER_SHIFTS = 6  # spacers are compared at offsets up to this, which allows for small indels
 _TYPICAL_REPEAT, _TYPICAL_SPACER = 32, 34
+_UNRELATED_IDENTITY = 0.42  # of two random spacers, at the best of those offsets
 _UNSEEN_COPIES = 1  # credited to an array for each side on which it runs off its contig
 
 
@@ -39,7 +40,7 @@ class _Array(NamedTuple):
     copies: Indices  # where each begins
     consensus: Bases
     differences: float  # share of the copies' bases
-    spacer_identity: float  # mean over neighbouring spacers; about 0.4 for unrelated ones
+    spacer_identities: Floats  # (copies - 2,): of each spacer with the next
     open_ends: int  # sides on which the contig has no room for another copy
 
 
@@ -50,14 +51,17 @@ def find_arrays(bases: Bases, starts: Indices, ends: Indices) -> Iterator[Candid
         periods = [right - left for left, right in pairwise(copies)]
         period = statistics.median(periods)
         unevenness = statistics.fmean(abs(other - period) for other in periods)
+        # True arrays have a duplicated spacer now and then, which the median ignores.
+        identity = statistics.median(array.spacer_identities.tolist())
         evidence = {
             "few_copies": 1 / (len(copies) - 2 + _UNSEEN_COPIES * array.open_ends),
+            "three_copies": float(len(copies) == _FEWEST_COPIES and not array.open_ends),
             "odd_repeat_length": math.log(length / _TYPICAL_REPEAT) ** 2,
             "odd_spacer_length": math.log(max(period - length, 1) / _TYPICAL_SPACER) ** 2,
             "uneven_spacers": math.log1p(unevenness),
             "in_frame": statistics.fmean(other % 3 == 0 for other in periods),  # as in a protein
             "differences": array.differences,
-            "spacer_identity": array.spacer_identity,
+            "alike_spacers": max(identity - _UNRELATED_IDENTITY, 0),
         }
         # A base that matches is worth two bits, and one that differs costs about four.
         score = len(copies) * length * (2 - 6 * array.differences)
@@ -218,18 +222,19 @@ def _differences(one: Bases, other: Bases, length: int) -> int:
 
 @kernel
 def _describe(bases: Bases, copies: Indices, consensus: Bases, first: int, last: int) -> _Array:
-    length, differences, identity = len(consensus), 0, 0.0
+    length, differences = len(consensus), 0
     for copy in copies:
         differences += _differences(bases[copy:], consensus, length)
-    for index in range(len(copies) - 2):
+    identities = np.empty(len(copies) - 2)
+    for index in range(len(identities)):
         one, other = copies[index] + length, copies[index + 1] + length
         shorter = min(copies[index + 1] - one, copies[index + 2] - other)
         compared = fewest = max(shorter - _SPACER_SHIFTS, _SPACER_SHIFTS)
         for shift in range(_SPACER_SHIFTS + 1):
             fewest = min(fewest, _differences(bases[one + shift :], bases[other:], compared))
             fewest = min(fewest, _differences(bases[one:], bases[other + shift :], compared))
-        identity += 1 - fewest / compared
+        identities[index] = 1 - fewest / compared
     share = differences / (length * len(copies))
     period = copies[1] - copies[0]
     open_ends = int(copies[0] - period < first) + int(copies[-1] + period + length > last)
-    return _Array(copies, consensus, share, identity / (len(copies) - 2), open_ends)
+    return _Array(copies, consensus, share, identities, open_ends)

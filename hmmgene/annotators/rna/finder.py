@@ -14,9 +14,11 @@ from hmmgene.annotators.rna.candidates import Candidate
 from hmmgene.annotators.rna.crispr import find_arrays
 from hmmgene.annotators.rna.model import RnaModel, stored_model
 from hmmgene.annotators.rna.placing import forward_span, place
-from hmmgene.annotators.rna.rrna.genes import find_rrnas
+from hmmgene.annotators.rna.rrna.genes import join_alignments
+from hmmgene.annotators.rna.rrna.mitochondrial import PRODUCTS, between_trnas
+from hmmgene.annotators.rna.rrna.profiles import find_alignments
 from hmmgene.annotators.rna.trna.genes import find_mitochondrial_trnas, find_tmrnas, find_trnas
-from hmmgene.annotators.rna.words import find_words
+from hmmgene.annotators.rna.words import every_word, find_words
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.threads import ordered_map
 from hmmgene.features import Region, RnaGene
@@ -103,18 +105,22 @@ def find_candidates(layout: Layout, model: RnaModel, mitochondrial: bool) -> lis
     """Of every kind, however unlikely, and whether or not they overlap."""
     bases, starts, ends = layout.bases, layout.starts, layout.ends
     t_loops, seeds = find_words(bases, starts, ends, model.words)
-    candidates = [
-        *find_trnas(bases, t_loops, model.trna, model.isotypes),
+    alignments = find_alignments(bases, seeds, model.rrna)
+    trnas = list(find_trnas(bases, t_loops, model.trna, model.isotypes))
+    others = [
         *find_tmrnas(bases, t_loops, model.tmrna),
-        *find_rrnas(bases, seeds, model.rrna),
+        *join_alignments(alignments, model.rrna),
         *find_arrays(bases, starts, ends),
     ]
-    if mitochondrial:
-        every_word = ~np.zeros_like(model.words.t_loops)
-        words = model.words._replace(t_loops=every_word, either_strand=every_word)
-        everywhere, _ = find_words(bases, starts, ends, words)
-        candidates += find_mitochondrial_trnas(bases, everywhere, model.mitochondrial_trna)
-    return candidates
+    if not mitochondrial:
+        return trnas + others
+    trnas += find_mitochondrial_trnas(
+        bases, every_word(bases, starts, ends), model.mitochondrial_trna
+    )
+    spans = [(trna.start, trna.end) for trna, _ in likely(trnas, layout, model)]
+    spans += [(layout.size - end, layout.size - start) for start, end in spans]
+    others += between_trnas(alignments, sorted(spans))
+    return trnas + [rna._replace(product=PRODUCTS.get(rna.product, rna.product)) for rna in others]
 
 
 def likely(

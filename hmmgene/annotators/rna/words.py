@@ -94,6 +94,12 @@ def find_words(bases: Bases, starts: Indices, ends: Indices, words: Words) -> tu
     return _hits(t_loops, t_loop_count), _hits(seeds, seed_count)
 
 
+def every_word(bases: Bases, starts: Indices, ends: Indices) -> Hits:
+    """A hit at each position, for a search that no word can guide."""
+    nothing = np.zeros(WORDS // 64, np.uint64)
+    return find_words(bases, starts, ends, Words(~nothing, nothing, ~nothing))[0]
+
+
 @inline
 def piece_on_strand(starts: Indices, ends: Indices, size: int, number: int) -> tuple[int, int, int]:
     """The forward piece and the bounds of a piece that is counted along both strands."""

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from hmmgene.annotators.rna.candidates import Candidate
-from hmmgene.annotators.rna.rrna.profiles import Alignment, Profiles, find_alignments
-from hmmgene.annotators.rna.words import Hits
+from hmmgene.annotators.rna.rrna.profiles import SHORT_PROFILE, Alignment, Profiles
 from hmmgene.features import Span
-from hmmgene.sequence.dna import Bases
 
 PROFILES = [(gene, domain) for gene in ("5S", "16S", "23S") for domain in ("bacteria", "archaea")]
 
@@ -18,23 +16,19 @@ _LONGEST_DELETION = 400  # columns
 _MOST_OVERLAP = 40  # bases or columns by which neighbouring alignments may overshoot each other
 _SHORTEST_INTRON = 200  # shorter insertions are mostly helices that the mature rRNA keeps
 # Ends diverge too fast to align, so one that falls this short is put where the profile has it.
-_GUESSED_SHARE, _GUESSED_COLUMNS = 0.06, 30
-_LEAST_FRAGMENT = 0.25  # share of the profile, for a gene that stops in the middle of a contig
+_GUESSED_SHARE, _GUESSED_COLUMNS = 0.06, 45
+_LEAST_FRAGMENT = 0.25  # share of a 16S or 23S profile, for a gene that stops inside a contig
 
 
-def find_rrnas(bases: Bases, hits: Hits, profiles: Profiles) -> Iterator[Candidate]:
+def join_alignments(alignments: Sequence[Alignment], profiles: Profiles) -> Iterator[Candidate]:
     """A gene that fits the profiles of both domains is given once for each."""
-    alignments = [a for a in find_alignments(bases, hits, profiles) if a.score >= _LEAST_SCORE]
-    for locus in _loci(sorted(alignments)):
+    strong = sorted(alignment for alignment in alignments if alignment.score >= _LEAST_SCORE)
+    for _, group in groupby(strong, key=lambda found: (found.profile, found.piece_start)):
+        locus = list(group)
         columns = int(profiles.bounds[locus[0].profile + 1] - profiles.bounds[locus[0].profile])
         for score, chain in _chains(locus):
             if candidate := _gene(chain, score, columns):
                 yield candidate
-
-
-def _loci(alignments: Sequence[Alignment]) -> Iterator[list[Alignment]]:
-    for _, group in groupby(alignments, key=lambda found: (found.profile, found.piece_start)):
-        yield list(group)
 
 
 def _surplus(left: Alignment, right: Alignment) -> int:
@@ -78,15 +72,16 @@ def _gene(chain: Sequence[Alignment], score: float, columns: int) -> Candidate |
     missing = first.first_column, columns - last.end_column
     room = first.start - first.piece_start, last.piece_end - last.end
     guessed = list(map(min, missing, room))
+    unaligned = sum(guessed) / columns  # of what the contig has room for
     if max(guessed) > most_guessed:
-        if last.end_column - first.first_column < _LEAST_FRAGMENT * columns:
+        if last.end_column - first.first_column < max(_LEAST_FRAGMENT * columns, SHORT_PROFILE):
             return None
         guessed = [bases if bases <= most_guessed else 0 for bases in guessed]
     gene, _ = PROFILES[first.profile]
     return Candidate(
         kind="rrna",
         model="5S" if gene == "5S" else "rRNA",
-        evidence={"score": score, "unaligned": sum(guessed) / columns},
+        evidence={"score": score, "unaligned": unaligned},
         score=score,
         start=first.start - guessed[0],
         end=last.end + guessed[1],

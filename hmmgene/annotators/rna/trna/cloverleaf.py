@@ -46,8 +46,6 @@ _LONGEST_REACH = _LONGEST_CORE + introns.LONGEST_INTRON
 _ARCHAEAL_T_ARM, _LONG_INTRON_T_ARM = 10.0, 14.0  # bits
 _INTRON_PAIRING = 11  # of the acceptor stem's 14 points
 _SPLICING_FRAME = 27.0  # bits for T-arm and acceptor, to try introns outside the anticodon loop
-_LEAST_CENTRAL_HELIX = 4.0  # bits: no mismatch, and at most one G-U
-_LEAST_OTHER_INTRON = -6.0  # bits
 _MARGIN = ACCEPTOR_PAIRS + 1 + ACCEPTOR_TAIL  # the most that the acceptor reads on either side
 
 
@@ -151,8 +149,8 @@ def _search_upstream(
         if points < (_INTRON_PAIRING if needs_intron else filters.acceptor_pairing):
             continue
         for family in range(len(t_scores)):
-            intron_family = BACTERIAL if core > _ARCHAEAL_REACH else ARCHAEAL
-            if t_scores[family] < filters.t_arm or (needs_intron and family != intron_family):
+            may_have_intron = filters.allow_introns and _has_room_for_intron(family, core)
+            if t_scores[family] < filters.t_arm or (needs_intron and not may_have_intron):
                 continue
             for acceptor in variants(grammar, family, ACCEPTOR):
                 pairs = _pairs_of(grammar, acceptor)
@@ -165,10 +163,16 @@ def _search_upstream(
                 frame = _Frame(score, family, acceptor, d_start, t_start, t_end, t_arms[family])
                 best = _better(best, _fold(bases, frame, grammar, filters))
                 is_settled = best.score >= _CONVINCING and best.loop_intron[1] == 0
-                may_splice = filters.allow_introns and family == ARCHAEAL and not is_settled
-                if may_splice and score >= _SPLICING_FRAME:
+                if may_have_intron and not is_settled and score >= _SPLICING_FRAME:
                     best = _better(best, _splice_and_fold(bases, frame, grammar, filters))
     return best
+
+
+@inline
+def _has_room_for_intron(family: int, core: int) -> bool:
+    if family == ARCHAEAL:
+        return core <= _ARCHAEAL_REACH
+    return family == BACTERIAL and core >= _SHORTEST_CORE + introns.SHORTEST_SELF_SPLICING
 
 
 @inline
@@ -224,25 +228,28 @@ def _loop_intron(bases: Bases, family: int, arm_start: int, cut: int, length: in
     if family == ARCHAEAL and is_canonical:
         return introns.canonical_intron(bases, start, start + length)
     if family == BACTERIAL:
-        return introns.self_splicing_intron(bases, start, start + length)
+        group_i = introns.group_i_intron(bases, start, start + length, cut)
+        return max(group_i, introns.group_ii_intron(bases, start, start + length))
     return -np.inf
 
 
 @kernel
 def _splice_and_fold(bases: Bases, frame: _Frame, grammar: Grammar, filters: Filters) -> Cloverleaf:
-    """Take out each likely bulge-helix-bulge intron of the frame in turn, and fold the rest."""
+    """Take out each likely intron of the frame in turn, and fold the rest."""
     best = _nothing()
     score, family, acceptor, d_start, t_start, t_end, t_arm = frame
-    origin = d_start - _MARGIN
+    origin, core = d_start - _MARGIN, t_start - d_start
     spliced = np.empty(t_end + _MARGIN - origin, np.uint8)
-    for start in range(d_start + 1, t_start):
-        longest = min(t_start - start, t_start - d_start - _SHORTEST_CORE)
-        for length in range(introns.SHORTEST_INTRON, longest + 1):
+    # A group II intron outside the anticodon loop is known only in the D-arm of plastid Gly-TCC.
+    for start in range(d_start + 1, t_start if family == ARCHAEAL else d_start + ARM_LENGTH):
+        shortest = introns.SHORTEST_INTRON if family == ARCHAEAL else core - _LONGEST_CORE
+        for length in range(shortest, min(t_start - start, core - _SHORTEST_CORE) + 1):
             end = start + length
-            if introns.central_helix(bases, start, end) < _LEAST_CENTRAL_HELIX:
-                continue
-            intron = introns.other_archaeal_intron(bases, start, end)
-            if intron < _LEAST_OTHER_INTRON:
+            if family == ARCHAEAL:
+                intron = introns.other_archaeal_intron(bases, start, end)
+            else:
+                intron = introns.group_ii_intron(bases, start, end)
+            if intron == -np.inf:
                 continue
             for index in range(len(spliced) - length):
                 source = origin + index

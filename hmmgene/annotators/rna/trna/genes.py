@@ -39,7 +39,7 @@ MITOCHONDRIAL_FILTERS = Filters(
     t_arm=-4.0,
     frame=2.0,
     three_arms=4.0,
-    whole=15.0,
+    whole=12.0,
     allow_introns=False,
 )
 _ANIMAL_MITOCHONDRION = 16_500  # bases; in a longer one, a weak fold is likelier to be chance
@@ -70,7 +70,7 @@ def _trna(trna: MatureTrna, isotype: str, model: str, score: float) -> Candidate
     return Candidate(
         kind="trna",
         model=model,
-        evidence={"score": score},
+        evidence={"score": score} | ({"intron": 1.0} if trna.introns else {}),
         score=score,
         start=int(trna.positions[0]),
         end=int(trna.positions[-1]) + 1,

@@ -37,7 +37,8 @@ USUAL, ALPHAPROTEOBACTERIAL = range(2)
 _TWO_PIECE_SHARE = np.array([0.05, 0.99])  # in each family
 
 _BODY_LENGTHS = 220, 480  # from the 5' end of a one-piece gene to its T-arm
-_LINKER_LENGTHS = 5, 85  # between the two sides of a two-piece gene's acceptor stem
+# Between the two sides of a two-piece gene's acceptor stem. Rickettsias have a repeat there.
+_LINKER_LENGTHS = 5, 300
 # The ends of a two-piece gene are not conserved, so they are put where Caulobacter has them.
 _BEFORE_T_ARM = 55
 _CODING_PIECE = 214
