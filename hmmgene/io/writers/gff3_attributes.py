@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hmmgene.features import Attributes, BrokenGene, Gene, Region, RnaGene, SplicedGene, Transcript
-from hmmgene.io.writers.layout import escaper, partial_flags
+from hmmgene.io.writers.layout import break_list, escaper, partial_flags
 
 _escape_text = escaper(re.compile(r"[\x00-\x1f\x7f%;=&,]"))
 
@@ -74,11 +74,7 @@ def _name_attribute(name: str | None) -> str:
 
 
 def _of_broken_gene(gene: BrokenGene) -> str:
-    breaks = ",".join(
-        f"{position + 1}:{'programmed' if programmed else kind}:{probability:.4f}"
-        for position, kind, probability, programmed in gene.breaks
-    )
-    return f";breaks={breaks}" if gene.is_programmed else f";breaks={breaks};pseudo=true"
+    return f";breaks={break_list(gene)}{'' if gene.is_programmed else ';pseudo=true'}"
 
 
 # For each kind of row, the function of each class that it can show.

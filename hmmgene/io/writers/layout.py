@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from hmmgene._version import __version__
-from hmmgene.features import Annotation, AnyTranscript, Feature, Part, Region
+from hmmgene.features import Annotation, AnyTranscript, BrokenGene, Feature, Part, Region
 
 STRANDS = {1: "+", -1: "-", 0: "."}
 PRODUCT = "hypothetical protein"  # naming proteins is a job for other programs
@@ -49,6 +49,14 @@ def leaves(features: Iterable[Feature]) -> list[AnyTranscript | Region]:
 def partial_flags(gene: Feature | AnyTranscript) -> str:
     """Prodigal's notation: a digit for the left end and one for the right, 1 if it is open."""
     return ("00", "01", "10", "11")[2 * gene.partial_left + gene.partial_right]
+
+
+def break_list(gene: BrokenGene) -> str:
+    """Each break as position:kind:probability, with the position counted from 1."""
+    return ",".join(
+        f"{position + 1}:{'programmed' if programmed else kind}:{probability:.4f}"
+        for position, kind, probability, programmed in gene.breaks
+    )
 
 
 def score_column(probability: float | None) -> str:

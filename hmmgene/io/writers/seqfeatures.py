@@ -14,8 +14,8 @@ from Bio.SeqFeature import (
 )
 from Bio.SeqRecord import SeqRecord
 
-from hmmgene.features import AnyTranscript, Feature, Gene, Region, RnaGene, Transcript
-from hmmgene.io.writers.layout import coding_parts, within_contig
+from hmmgene.features import AnyTranscript, BrokenGene, Feature, Gene, Region, RnaGene, Transcript
+from hmmgene.io.writers.layout import break_list, coding_parts, within_contig
 from hmmgene.sequence.dna import Contigs, decode
 
 
@@ -61,6 +61,11 @@ def _contents(feature: Feature | AnyTranscript) -> Contents:
 def _(gene: Gene) -> Contents:
     values = {"start_probability": f"{gene.start_probability:.4f}", **gene.facts}
     return gene.type, [gene.span], values | _translation(gene)
+
+
+@_contents.register
+def _(gene: BrokenGene) -> Contents:
+    return gene.type, [(gene.start, gene.end)], {"breaks": break_list(gene)}
 
 
 @_contents.register

@@ -19,7 +19,7 @@ from hmmgene.features import (
     Transcript,
     whole_exons,
 )
-from hmmgene.io.writers.layout import INFERENCE, PRODUCT, by_contig, within_contig
+from hmmgene.io.writers.layout import INFERENCE, PRODUCT, break_list, by_contig, within_contig
 from hmmgene.sequence.dna import UNKNOWN, Bases
 
 _CODON = 3
@@ -109,7 +109,7 @@ def _(gene: BrokenGene, contig: _Contig) -> list[Entry]:
     whole, phase = _coding_location(gene, [(gene.start, gene.end)], contig)
     code, tag = gene.pieces[0].genetic_code, gene.locus_tag
     qualifiers: Qualifiers = [("codon_start", phase + 1), ("transl_table", code)]
-    remarks = _remarks(gene.id, gene)
+    remarks = f"{_remarks(gene.id, gene)}; breaks={break_list(gene)}"
     if gene.is_programmed and (frames := _shifted_frames(gene)):
         location, _ = _coding_location(gene, frames, contig)
         qualifiers += [("ribosomal_slippage", None), ("product", PRODUCT), ("inference", INFERENCE)]
