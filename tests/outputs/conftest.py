@@ -120,6 +120,10 @@ def draft_contig(name):
     details = {"introns": (intron,), "anticodon": "TGC", "anticodon_spans": (anticodon,)}
     b.features.append(b.rna("trna1", (start, b.spacer(36).end), "tRNA", "tRNA-Ala", **details))
     b.spacer()
+    start, anticodon = b.spacer(33).start, b.add("CAT")
+    details = {"anticodon": "CAT", "anticodon_spans": (anticodon,)}
+    b.features.append(b.rna("trna2", (start, b.spacer(38).end), "tRNA", "tRNA-Ile2", **details))
+    b.spacer()
     b.features.append(b.rna("rrna1", b.spacer(1500), "rRNA", "16S ribosomal RNA"))
     b.spacer()
     b.features.append(b.rna("tmrna1", b.spacer(360), "tmRNA", "transfer-messenger RNA"))

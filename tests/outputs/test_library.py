@@ -160,8 +160,8 @@ def test_every_kind_of_feature_has_its_member(made_up, monkeypatch):
     assert labels == ["1", "2", "candidate1", "3", "4", "5", "6", "7"]
     assert [gene.name for gene in genes["spliced"]] == ["spliced_1.t1"]
     members = genes.rna_genes, genes.crispr_arrays, genes.broken_genes, genes.spliced_genes
-    assert [len(each) for each in (*members, genes.isoforms)] == [6, 2, 4, 2, 4]
-    assert len(genes.features_by_contig["draft"]) == 11
+    assert [len(each) for each in (*members, genes.isoforms)] == [8, 2, 4, 2, 4]
+    assert len(genes.features_by_contig["draft"]) == 12
     assert genes.contig_kinds["spliced"].genetic_code == 1
     assert {each.type for each in genes.to_seqrecords()[0].features} == {"CDS"}
     everything = genes.to_seqrecords(genes.features)[0].features

@@ -14,7 +14,7 @@ def test_tags_count_through_the_batches_and_agree_between_files(made_up, write, 
     whole = write(made_up(), folder="whole")
     parts = write(*map(made_up, ["draft", "circle", "spliced"]), folder="parts")
     numbers = [int(n) for _, n in TAG.findall((parts / "s.genes.gff3").read_text())]
-    assert numbers == sorted(numbers) and set(numbers) == set(range(1, 25))
+    assert numbers == sorted(numbers) and set(numbers) == set(range(1, 27))
 
     def without_prefix(folder):
         prefix = json.loads((folder / "s.genes.json").read_text())["locus_tag_prefix"].encode()

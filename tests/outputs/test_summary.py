@@ -21,14 +21,14 @@ def test_every_kind_is_counted(made_up, summarise):
     spliced.counts = {"intron_hints": 8, "used_intron_hints": 4}
     summary = summarise(made_up("draft"), made_up("circle"), spliced, mode="metagenome")
     on_each_strand = {"genes": 9, "partial_genes": 2, "candidates": 1, "recoded_genes": 1}
-    on_each_strand |= {"trna": 1, "rrna": 1, "tmrna": 1, "crispr_arrays": 1}
+    on_each_strand |= {"trna": 2, "rrna": 1, "tmrna": 1, "crispr_arrays": 1}
     on_each_strand |= {"broken_genes": 1, "frameshifts": 1, "internal_stops": 1}
     on_each_strand |= {"programmed_frameshifts": 1, "transcripts": 2, "genes_with_isoforms": 1}
     on_each_strand |= {"genes_with_utrs": 1, "exons": 3, "supported_introns": 2}
     on_each_strand |= {"supported_genes": 1}
     assert summary["counts"].items() >= {(name, 2 * n) for name, n in on_each_strand.items()}
     assert summary["statistics"]["used_hints_share"] == 0.5
-    assert summary["mimag"] == {"has_rnas": False, "rrnas": ["16S"], "trna_amino_acids": 1}
+    assert summary["mimag"] == {"has_rnas": False, "rrnas": ["16S"], "trna_amino_acids": 2}
     assert summary["contig_kinds"]["eukaryote"] == {
         "contigs": 2,
         "bases": len(spliced.contigs.bases),

@@ -25,8 +25,8 @@ from hmmgene.sequence.dna import UNKNOWN, Bases
 _CODON = 3
 _REPEAT_QUALIFIERS = "rpt_family", "rpt_type", "rpt_unit_range", "rpt_unit_seq"
 _BREAK_NOTES = {"frameshift": "frameshifted", "stop": "internal stop"}
-_TRNA_PRODUCTS = {"tRNA-Ile2": "tRNA-Ile"}  # the databases have no name for this reading of CAT
-_ANTICODON_NAMES = {"Xxx": "OTHER"}
+# The databases' names for the tRNAs whose amino acid does not follow from the anticodon.
+_ODD_TRNAS = {"tRNA-Ile2": "tRNA-Ile", "tRNA-Xxx": "tRNA-Xxx"}
 
 Spans = Sequence[tuple[int, int]]
 Qualifiers = list[tuple[str, str | int | None]]  # None for one that takes no value
@@ -150,13 +150,14 @@ def _(gene: SplicedGene, contig: _Contig) -> list[Entry]:
 @_entries.register
 def _(rna: RnaGene, contig: _Contig) -> list[Entry]:
     ends = rna.strand, rna.partial_left, rna.partial_right
-    product = _TRNA_PRODUCTS.get(rna.product, rna.product)
+    product = _ODD_TRNAS.get(rna.product, rna.product)
     qualifiers: Qualifiers = [("product", product), ("inference", INFERENCE)]
-    if rna.anticodon and rna.anticodon_spans:
-        place = contig.location(rna.anticodon_spans, rna.strand)
-        name = product.removeprefix("tRNA-")
-        value = f"(pos:{place},aa:{_ANTICODON_NAMES.get(name, name)},seq:{rna.anticodon.lower()})"
-        qualifiers.append(("anticodon", value))
+    # NCBI's validator refuses the anticodon of an odd tRNA, and one that the origin divides.
+    place = contig.location(rna.anticodon_spans, rna.strand)
+    is_in_order = list(place.spans) == sorted(place.spans)
+    if rna.anticodon and place.spans and is_in_order and rna.product not in _ODD_TRNAS:
+        amino_acid, letters = product.removeprefix("tRNA-"), rna.anticodon.lower()
+        qualifiers.append(("anticodon", f"(pos:{place},aa:{amino_acid},seq:{letters})"))
     exons = contig.location([(part.start, part.end) for part in rna.parts], *ends)
     remarks = _remarks(rna.id, rna) + _listed(rna.attributes)
     return [
