@@ -9,7 +9,7 @@ that MethBase found hypomethylated in blood cells (Song et al. 2013, PLoS ONE 8:
 import argparse
 from pathlib import Path
 
-from hmmgene.annotators.cpg.model import KIND, STORED
+from hmmgene.annotators.cpg.model import FORMAT, STORED
 from hmmgene.annotators.cpg.training import train
 from hmmgene.compute.threads import available_threads
 from hmmgene.io.model_file import STORED_MODELS
@@ -23,7 +23,7 @@ def main() -> None:
     folder = parser.parse_args().data / "data" / "cpg" / "hg19_chr20"
     genome = open_sequences(folder / "genome.fa.gz")
     trained = train([genome], folder / "unmethylated.bed", CpgOptions(), available_threads())
-    (STORED_MODELS / KIND / f"{STORED}.npz").write_bytes(trained.model_bytes)
+    (STORED_MODELS / FORMAT.kind / f"{STORED}.npz").write_bytes(trained.model_bytes)
     print(trained.report)
 
 

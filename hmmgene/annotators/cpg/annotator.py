@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmgene.annotators.cpg import choice, islands
+from hmmgene.annotators.cpg import calling, choice, islands
 from hmmgene.annotators.cpg.composition import (
     SAMPLE_BASES,
     Composition,
@@ -15,15 +15,17 @@ from hmmgene.annotators.cpg.composition import (
     measure_composition,
     spread_sample,
 )
+from hmmgene.annotators.cpg.definitions import RuleFinder
 from hmmgene.annotators.cpg.model import STORED, IslandModel, load_model
 from hmmgene.annotators.cpg.repeats import find_repeats
 from hmmgene.annotators.cpg.steps import find_steps
-from hmmgene.features import Annotation
+from hmmgene.features import Annotation, Annotator
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import CpgOptions
 from hmmgene.sequence.dna import Contigs
 
 _NAMES = {"stored": STORED, "assumed": STORED, "adapted": f"{STORED}, adapted"}
+_RULES = "ucsc, gardiner-garden or takai-jones"
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,15 @@ class IslandFinder:
         steps = find_steps(contigs, threads)
         repeated = model.repeat_filter.holds(steps.flanks)
         probability = model.posterior(steps, repeated, threads)
-        merit = probability.copy()
+        scores = probability.copy()
         # A threshold that the user gives holds for every base, classical island or not.
         if self.options.threshold is None:
-            merit[islands.classical_steps(steps, probability, repeated)] = 1
-        found = islands.call_islands(
-            steps, merit, self.threshold, model.least_ratio, self.options.min_length
+            scores[calling.classical_steps(steps, probability, repeated)] = 1
+        found = calling.call_islands(
+            steps, scores, self.threshold, model.least_ratio, self.options.min_length
         )
-        means = islands.mean_probability(steps, probability, found)
-        track = {"cpg": islands.as_track(steps, probability)} if tracks else {}
+        means = calling.mean_probability(steps, probability, found)
+        track = {"cpg": calling.as_track(steps, probability)} if tracks else {}
         return Annotation(contigs, islands.as_regions(contigs, found, means), track)
 
     def model_bytes(self) -> bytes:
@@ -60,7 +62,9 @@ class IslandFinder:
         return self.record | limits | {"genetic_code": None}
 
 
-def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> IslandFinder:
+def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> Annotator:
+    if options.definition != "model":
+        return RuleFinder(options.definition)
     given = None if options.model is None else load_model(options.model)
     batches = leading_batches(sequences.batches())
     composition = measure_composition(batches, _stored_model().repeat_filter)
@@ -78,7 +82,7 @@ def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> IslandFi
         model, name = _build(method, batches, composition, threads), _NAMES.get(method, method)
         if not model.has_islands:
             reason += "" if method == "none" else ", and no CpG-rich regions stand out"
-            advice = "to call CpG-rich regions anyway, give a model from `hmmgene train --mode cpg`"
+            advice = "for CpG-rich regions by a published rule, use --definition " + _RULES
             log.warning("%s: %s, so no islands are called; %s", sequences.name, reason, advice)
         elif method != "stored":
             log.warning("%s: %s; the model is %s", sequences.name, reason, name)

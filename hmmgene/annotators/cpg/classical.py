@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.compute.arrays import Indices
 from hmmgene.compute.jit import kernel
 
 SHORTEST = 201
@@ -12,7 +13,7 @@ LEAST_RATIO = 0.6
 _BREAK_EVEN = 18  # a CpG gains 17 and every other dinucleotide loses 1
 
 
-def dense_segments(lengths: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def dense_segments(lengths: NDArray[np.int32]) -> tuple[Indices, Indices]:
     """The first and the last CpG of each maximal-scoring segment (Ruzzo and Tompa)."""
     heights = np.append(0, np.cumsum(_BREAK_EVEN - lengths))
     firsts, lasts, lower = np.empty((3, len(lengths)), np.int64)
@@ -23,10 +24,10 @@ def dense_segments(lengths: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArr
 @kernel
 def _merge_rises(
     lengths: NDArray[np.int32],
-    heights: NDArray[np.int64],
-    firsts: NDArray[np.int64],
-    lasts: NDArray[np.int64],
-    lower: NDArray[np.int64],
+    heights: Indices,
+    firsts: Indices,
+    lasts: Indices,
+    lower: Indices,
 ) -> int:
     """A segment starts strictly below and ends strictly above all else in it, on either strand.
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.cpg.network import Matrix, read_out
+from hmmgene.annotators.cpg.network import read_out
 from hmmgene.annotators.cpg.steps import Steps
+from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.engines.segment import inference as segment
 from hmmgene.engines.segment.lattice import TERMINAL, UNBOUNDED, Durations, Grammar, Link, Sites
 
@@ -24,15 +25,15 @@ _LEAST_LOG_ODDS = -3.9  # about 0.02: below it, a step is not worth decoding
 class Heads(NamedTuple):
     """Weights on the hidden units, each with a constant at its end."""
 
-    screen: Matrix  # the log-odds that a step lies in an island, before decoding
-    content: Matrix
-    edge: Matrix
+    screen: Weights  # the log-odds that a step lies in an island, before decoding
+    content: Weights
+    edge: Weights
 
 
 class Scores(NamedTuple):
     """The steps that passed the screen."""
 
-    steps: NDArray[np.int64]
+    steps: Indices
     content: NDArray[np.floating]
     first: NDArray[np.floating]  # for being an island's first step
     last: NDArray[np.floating]
@@ -41,21 +42,19 @@ class Scores(NamedTuple):
 class Usage(NamedTuple):
     """The posterior probabilities, or expected counts, that match each kind of score."""
 
-    content: NDArray[np.float64]
-    first: NDArray[np.float64]
-    last: NDArray[np.float64]
-    lengths: NDArray[np.float64]
+    content: Floats
+    first: Floats
+    last: Floats
+    lengths: Floats
 
 
-def screen(
-    left: Matrix, right: Matrix, lengths: NDArray[np.int32], head: Matrix
-) -> NDArray[np.int64]:
+def screen(left: Weights, right: Weights, lengths: NDArray[np.int32], head: Weights) -> Indices:
     """The rows of hidden units whose steps might lie in an island."""
     log_odds = read_out(left, head) + read_out(right, head)
     return np.flatnonzero((log_odds > _LEAST_LOG_ODDS) & (lengths > 0))
 
 
-def score(chosen: NDArray[np.int64], left: Matrix, right: Matrix, heads: Heads) -> Scores:
+def score(chosen: Indices, left: Weights, right: Weights, heads: Heads) -> Scores:
     content = read_out(left + right, heads.content)
     return Scores(chosen, content, read_out(left, heads.edge), read_out(right, heads.edge))
 
@@ -67,7 +66,7 @@ def island_grammar(length_scores: NDArray[np.floating]) -> Grammar:
     return Grammar([Link(ISLAND, ISLAND, island), Link(OUTSIDE, OUTSIDE, between)], kinds=2)
 
 
-def whole_runs(chosen: NDArray[np.int64], size: int) -> list[slice]:
+def whole_runs(chosen: Indices, size: int) -> list[slice]:
     """Slices of about `size` of the chosen steps, none of which cuts a run of adjacent ones."""
     firsts = np.flatnonzero(np.diff(chosen, prepend=-2) > 1)
     cuts = firsts[np.diff(firsts // size, prepend=-1) > 0]

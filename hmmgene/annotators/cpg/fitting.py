@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hmmgene.annotators.cpg import decoding
 from hmmgene.annotators.cpg.descent import Candidates, Network, fit_decoder, fit_network
 from hmmgene.annotators.cpg.model import IslandModel
-from hmmgene.annotators.cpg.network import Context, Matrix, read_context
+from hmmgene.annotators.cpg.network import Context, read_context
 from hmmgene.annotators.cpg.repeats import find_repeats
 from hmmgene.annotators.cpg.steps import (
     LARGEST_WORD_SCORE,
@@ -20,6 +20,7 @@ from hmmgene.annotators.cpg.steps import (
     window_sums,
     word_tallies,
 )
+from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.threads import ordered_map
 
 _FOLDS = 5
@@ -30,7 +31,7 @@ _LONGEST_WEIGHT = 300  # bases; one long step should not outvote an island
 _WORD_PRIOR = 300
 
 
-def fit_model(steps: Steps, labels: Matrix, threads: int) -> IslandModel:
+def fit_model(steps: Steps, labels: Weights, threads: int) -> IslandModel:
     """`labels` holds the probability that each step lies in an island.
 
     The network is fitted twice: the words' scores are what its first errors leave to explain.
@@ -92,11 +93,11 @@ def fit_model(steps: Steps, labels: Matrix, threads: int) -> IslandModel:
     return model.replace(threshold=_best_threshold(probability, labels, steps.lengths))
 
 
-def _whole_mean(tallies: Matrix) -> Matrix:
+def _whole_mean(tallies: Weights) -> Weights:
     return tallies.mean(axis=0, dtype=np.float64).round().astype(np.float32)
 
 
-def _sampling_chance(steps: Steps, labels: Matrix) -> NDArray[np.float64]:
+def _sampling_chance(steps: Steps, labels: Weights) -> Floats:
     """Most steps are plainly outside, so those near islands or rich in CpG are drawn more."""
     near_island = window_sums(labels, 15) > 0.5
     is_dense = window_sums(steps.lengths, 15) < 800
@@ -105,7 +106,7 @@ def _sampling_chance(steps: Steps, labels: Matrix) -> NDArray[np.float64]:
 
 
 def _word_scores(
-    steps: Steps, examples: NDArray[np.int64], slopes: NDArray[np.float64], folds: NDArray[np.int64]
+    steps: Steps, examples: Indices, slopes: Floats, folds: Indices
 ) -> list[NDArray[np.int8]]:
     """One damped Newton step for each word: from all folds, then leaving out each in turn."""
     sums = np.zeros((_FOLDS, WORDS + 1, 2))
@@ -120,7 +121,7 @@ def _word_scores(
     return [np.clip(np.rint(values / unit), *limits).astype(np.int8) for values in scores]
 
 
-def _best_threshold(probability: Matrix, labels: Matrix, lengths: NDArray[np.int32]) -> float:
+def _best_threshold(probability: Weights, labels: Weights, lengths: NDArray[np.int32]) -> float:
     """With calibrated probabilities, F1 peaks at a threshold of half the best F1."""
     real = labels * lengths
     scores = (

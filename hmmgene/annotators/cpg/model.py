@@ -20,28 +20,27 @@ from hmmgene.annotators.cpg.decoding import (
     screen,
     whole_runs,
 )
-from hmmgene.annotators.cpg.network import DIFFERENCES, HIDDEN, SUMS, Layer, Matrix, read_context
+from hmmgene.annotators.cpg.network import HIDDEN, INPUTS, Layer, read_context
 from hmmgene.annotators.cpg.repeats import RepeatFilter
-from hmmgene.annotators.cpg.steps import LENGTH, WORDS, Steps, word_tallies
-from hmmgene.compute import lanes
+from hmmgene.annotators.cpg.steps import LENGTH, TALLIES, WORDS, Steps, word_tallies
+from hmmgene.compute.arrays import Flags, Weights
 from hmmgene.compute.threads import ordered_map
 from hmmgene.engines.segment.lattice import Grammar
 from hmmgene.errors import InputError
-from hmmgene.io.model_file import ModelFile, read_model
+from hmmgene.io.model_file import ModelFile, ModelFormat
 
-KIND, VERSION = "cpg", 1
 STORED = "human"
 
 _STEPS_PER_JOB = 1 << 12  # small enough for a job's matrices to stay in the cache
-_ARRAYS = {
-    "repeats": (np.uint32, -1),
-    "word_scores": (np.int8, WORDS),
-    "filler": (np.float32, lanes.WIDTH),
-    "length_scores": (np.float32, LONGEST - SHORTEST + 1),
-    "sums": (np.float32, (SUMS, HIDDEN)),
-    "differences": (np.float32, (DIFFERENCES, HIDDEN)),
-    "bias": (np.float32, HIDDEN),
-    **dict.fromkeys(Heads._fields, (np.float32, HIDDEN + 1)),
+_ARRAYS: dict[str, tuple[Any, list[int | None]]] = {
+    "repeats": (np.uint32, [None]),
+    "word_scores": (np.int8, [WORDS]),
+    "filler": (np.float32, [len(TALLIES)]),
+    "length_scores": (np.float32, [LONGEST - SHORTEST + 1]),
+    "sums": (np.float32, [None, HIDDEN]),
+    "differences": (np.float32, [None, HIDDEN]),
+    "bias": (np.float32, [HIDDEN]),
+    **dict.fromkeys(Heads._fields, (np.float32, [HIDDEN + 1])),
 }
 
 
@@ -49,8 +48,8 @@ _ARRAYS = {
 class IslandModel:
     repeats: NDArray[np.uint32]  # the flanks of CpGs in repeats
     word_scores: NDArray[np.int8]
-    filler: Matrix  # the tallies of an ordinary step outside islands
-    length_scores: Matrix
+    filler: Weights  # the tallies of an ordinary step outside islands
+    length_scores: Weights
     layer: Layer
     heads: Heads
     threshold: float
@@ -63,14 +62,14 @@ class IslandModel:
         return RepeatFilter(self.repeats)
 
     @functools.cached_property
-    def _table(self) -> Matrix:
+    def _table(self) -> Weights:
         return word_tallies(self.word_scores)
 
     @functools.cached_property
     def _grammar(self) -> Grammar:
         return island_grammar(self.length_scores)
 
-    def posterior(self, steps: Steps, repeated: NDArray[np.bool_], threads: int) -> Matrix:
+    def posterior(self, steps: Steps, repeated: Flags, threads: int) -> Weights:
         """The probability that each step lies in an island."""
 
         def score_span(start: int) -> Scores:
@@ -97,31 +96,49 @@ class IslandModel:
     def to_bytes(self) -> bytes:
         values = vars(self) | self.layer._asdict() | self.heads._asdict()
         header = {name: values[name] for name in ("threshold", "least_ratio", "has_islands")}
+        header |= {"provenance": self.provenance, "inputs": INPUTS}
         arrays = {name: np.asarray(values[name], kind) for name, (kind, _) in _ARRAYS.items()}
-        return ModelFile(KIND, VERSION, header | {"provenance": self.provenance}, arrays).to_bytes()
+        return ModelFile(FORMAT.kind, FORMAT.version, header, arrays).to_bytes()
+
+
+def _build(file: ModelFile) -> IslandModel:
+    if definition := file.header.get("definition"):
+        raise InputError("the model", f"stands for a rule; give --definition {definition!s:.20}")
+    arrays = {name: file.array(name, *layout) for name, layout in _ARRAYS.items()}
+    if arrays["filler"][LENGTH] <= 0:
+        raise ValueError("the filler has no length")
+    for name, known in INPUTS.items():
+        stored = file.input_names(name, known)
+        weights = file.array(name, np.float32, [len(stored), HIDDEN])
+        arrays[name] = np.zeros((len(known), HIDDEN), np.float32)  # for inputs that it lacks
+        arrays[name][list(map(known.index, stored))] = weights
+    layer = Layer._make(map(arrays.pop, Layer._fields))
+    heads = Heads._make(map(arrays.pop, Heads._fields))
+    return IslandModel(
+        **arrays,
+        layer=layer,
+        heads=heads,
+        threshold=file.number("threshold", 0, 1),
+        least_ratio=file.number("least_ratio"),
+        has_islands=bool(file.header["has_islands"]),
+        provenance=dict(file.header["provenance"]),
+    )
+
+
+def _name_the_inputs(file: ModelFile) -> ModelFile:
+    """Version 1 had these, in this order."""
+    tallies = "length", "gc", "tg_ca", "aa_tt", "word_score", "acg", "gcg", "repeat"
+    rings = "1-3", "4-11", "12-35", "36-107"
+    inputs = {
+        name: [f"{tally} {place}" for place in places for tally in tallies]
+        for name, places in (("sums", ("0", *rings)), ("differences", rings))
+    }
+    return file._replace(header={**file.header, "inputs": inputs})
+
+
+FORMAT = ModelFormat("cpg", 2, _build, upgrades={1: _name_the_inputs})
 
 
 def load_model(name: str) -> IslandModel:
     """A stored model by its name, or a model file by its path."""
-    _, _, header, stored = read_model(name, KIND, VERSION)
-    try:
-        arrays: dict[str, Any] = {
-            key: stored[key].astype(kind, "C", casting="equiv").reshape(shape)
-            for key, (kind, shape) in _ARRAYS.items()
-        }
-        is_finite = all(np.isfinite(array).all() for array in arrays.values())
-        if not (is_finite and arrays["filler"][LENGTH] > 0 and 0 <= header["threshold"] <= 1):
-            raise ValueError
-        layer = Layer._make(map(arrays.pop, Layer._fields))
-        heads = Heads._make(map(arrays.pop, Heads._fields))
-        return IslandModel(
-            **arrays,
-            layer=layer,
-            heads=heads,
-            threshold=float(header["threshold"]),
-            least_ratio=float(header["least_ratio"]),
-            has_islands=bool(header["has_islands"]),
-            provenance=dict(header["provenance"]),
-        )
-    except (KeyError, TypeError, ValueError):
-        raise InputError(name, "damaged: a part of this cpg model is missing or invalid") from None
+    return FORMAT.load(name)

@@ -4,21 +4,27 @@ It reads rings of neighbours as sums and differences of their two sides. The mir
 sequence only flips the differences, so each hidden unit is taken with both signs.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.annotators.cpg.steps import ACG, LENGTH, Steps, bisect, tally
+from hmmgene.annotators.cpg.steps import ACG, LENGTH, TALLIES, Steps, bisect, tally
 from hmmgene.compute import lanes
+from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
-
-Matrix = NDArray[np.float32]
+from hmmgene.compute.networks import dense
 
 RINGS = (1, 4, 12, 36, 108)  # ring i holds the steps from RINGS[i] up to RINGS[i + 1] away
 DIFFERENCES = lanes.WIDTH * (len(RINGS) - 1)
 SUMS = DIFFERENCES + lanes.WIDTH  # the step itself comes first
 HIDDEN = 2 * lanes.WIDTH
+# An input is named by its tally and by how many steps away that was taken.
+_RING_NAMES = [f"{near}-{far - 1}" for near, far in pairwise(RINGS)]
+INPUTS = {
+    "sums": [f"{tally} {ring}" for ring in ("0", *_RING_NAMES) for tally in TALLIES],
+    "differences": [f"{tally} {ring}" for ring in _RING_NAMES for tally in TALLIES],
+}
 
 _LANE = np.arange(lanes.WIDTH)
 _AVERAGES = np.array([_LANE == LENGTH, (_LANE > LENGTH) & (_LANE < ACG), _LANE >= ACG], np.float32)
@@ -26,27 +32,25 @@ _PRIOR_BASES = 8  # steadies the averages over a few very short steps
 
 
 class Context(NamedTuple):
-    sums: Matrix
-    differences: Matrix
+    sums: Weights
+    differences: Weights
 
 
 class Layer(NamedTuple):
-    sums: Matrix  # (SUMS, HIDDEN)
-    differences: Matrix  # (DIFFERENCES, HIDDEN)
-    bias: Matrix
+    sums: Weights  # (SUMS, HIDDEN)
+    differences: Weights  # (DIFFERENCES, HIDDEN)
+    bias: Weights
 
-    def activate(self, context: Context) -> tuple[Matrix, Matrix]:
+    def activate(self, context: Context) -> tuple[Weights, Weights]:
         """The hidden units as seen from the left, and from the right."""
-        left, right = (
-            product(context.sums, self.sums),
-            product(context.differences, self.differences),
-        )
-        _rectify(left, right, self.bias)
+        left = dense(context.sums, self.sums, self.bias)
+        right = dense(context.differences, self.differences)
+        _rectify(left, right)
         return left, right
 
 
 def read_context(
-    steps: Steps, span: range, table: Matrix, repeated: NDArray[np.bool_], filler: Matrix
+    steps: Steps, span: range, table: Weights, repeated: Flags, filler: Weights
 ) -> Context:
     """The network's input for a span of steps. Beyond its ends, a contig is seen as `filler`."""
     first, last = max(span.start - RINGS[-1], 0), min(span.stop + RINGS[-1], len(steps.positions))
@@ -58,7 +62,7 @@ def read_context(
 
 
 @inline
-def _averaged(total: lanes.Lanes, length: float, count: int, averages: Matrix) -> lanes.Lanes:
+def _averaged(total: lanes.Lanes, length: float, count: int, averages: Weights) -> lanes.Lanes:
     """The log of the mean length, then tallies for each base, then tallies for each CpG."""
     bases = np.float32(length + _PRIOR_BASES)
     scale = lanes.load(averages, 1) * (1 / bases) + lanes.load(averages, 2) * (1 / count)
@@ -66,18 +70,18 @@ def _averaged(total: lanes.Lanes, length: float, count: int, averages: Matrix) -
 
 
 @inline
-def _row(tallies: Matrix, row: int, low: int, high: int, filler: Matrix) -> lanes.Lanes:
+def _row(tallies: Weights, row: int, low: int, high: int, filler: Weights) -> lanes.Lanes:
     return lanes.load(tallies, row) if low <= row < high else lanes.load(filler, 0)
 
 
 @kernel
 def _fill_context(
-    tallies: Matrix,
+    tallies: Weights,
     origin: int,
-    pieces: NDArray[np.int64],
+    pieces: Indices,
     start: int,
-    filler: Matrix,
-    averages: Matrix,
+    filler: Weights,
+    averages: Weights,
     context: Context,
 ) -> None:
     """Row 0 of `tallies` is step `origin`, and row 0 of `context` is step `start`."""
@@ -107,39 +111,16 @@ def _fill_context(
                 after = after - _row(tallies, row + near, low, high, filler)
 
 
-def product(rows: Matrix, weights: Matrix) -> Matrix:
-    """`rows @ weights` for HIDDEN columns. Unlike BLAS, it rounds every row the same way."""
-    result = np.empty((len(rows), HIDDEN), np.float32)
-    _multiply(rows, weights, result)
-    return result
-
-
 @kernel
-def _multiply(rows: Matrix, weights: Matrix, result: Matrix) -> None:
-    """Two rows at a time, so that four sums are in flight."""
-    for row in range(0, len(rows), 2):
-        other = min(row + 1, len(rows) - 1)
-        a = b = c = d = lanes.spread(0)
-        for column in range(rows.shape[1]):
-            low, high = lanes.load(weights, 2 * column), lanes.load(weights, 2 * column + 1)
-            first = rows[np.uint64(row), column]
-            second = rows[np.uint64(other), column]
-            a, b, c, d = a + first * low, b + first * high, c + second * low, d + second * high
-        lanes.store(result, 2 * row, a)
-        lanes.store(result, 2 * row + 1, b)
-        lanes.store(result, 2 * other, c)
-        lanes.store(result, 2 * other + 1, d)
-
-
-@kernel
-def _rectify(even: Matrix, odd: Matrix, bias: Matrix) -> None:
+def _rectify(even: Weights, odd: Weights) -> None:
+    """Replace the two by their sum and their difference, where those are positive."""
     for part in range(even.size // lanes.WIDTH):
-        middle, skew = lanes.load(even, part) + lanes.load(bias, part & 1), lanes.load(odd, part)
+        middle, skew = lanes.load(even, part), lanes.load(odd, part)
         lanes.store(even, part, max(middle + skew, 0))
         lanes.store(odd, part, max(middle - skew, 0))
 
 
-def read_out(hidden: Matrix, weights: Matrix) -> Matrix:
+def read_out(hidden: Weights, weights: Weights) -> Weights:
     """One score for each row. The last weight is a constant."""
     result = np.empty(len(hidden), np.float32)
     _dot(hidden, weights, result)
@@ -147,7 +128,7 @@ def read_out(hidden: Matrix, weights: Matrix) -> Matrix:
 
 
 @kernel
-def _dot(hidden: Matrix, weights: Matrix, result: Matrix) -> None:
+def _dot(hidden: Weights, weights: Weights, result: Weights) -> None:
     for row in range(len(hidden)):
         total = lanes.load(hidden, 2 * row) * lanes.load(weights, 0)
         total += lanes.load(hidden, 2 * row + 1) * lanes.load(weights, 1)

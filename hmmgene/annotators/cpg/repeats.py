@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.cpg.steps import NO_FLANK, Steps
+from hmmgene.compute.arrays import Flags
 
 _LEAST_COPIES = 3
 _APART = 20_000  # closer copies count once: a tandem array says nothing about other places
@@ -11,7 +12,7 @@ _LARGEST_SHARE = 0.35  # beyond this the input itself is redundant, as with seve
 _SLOT_BITS = 24
 
 
-def find_repeats(steps: Steps) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+def find_repeats(steps: Steps) -> tuple[NDArray[np.uint32], Flags]:
     """The flanks of repeats, and for each CpG whether the other copies alone mark it as one."""
     order = np.argsort(steps.flanks, kind="stable")
     flanks, positions = steps.flanks[order].astype(np.int64), steps.positions[order]
@@ -32,7 +33,7 @@ class RepeatFilter:
         self._bits = np.zeros(2**_SLOT_BITS // 8, np.uint8)
         np.bitwise_or.at(self._bits, *_slots(flanks))
 
-    def holds(self, flanks: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    def holds(self, flanks: NDArray[np.uint32]) -> Flags:
         byte, bit = _slots(flanks)
         return self._bits.take(byte) & bit > 0
 

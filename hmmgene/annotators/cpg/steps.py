@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.compute import lanes
+from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.threads import ordered_map
 from hmmgene.sequence import dna
@@ -24,7 +25,9 @@ LARGEST_WORD_SCORE = 40
 ASSEMBLY_GAP = 10  # unknown bases in one step
 
 # A step's tallies, one in each lane. Those from ACG on are averaged over CpGs, not bases.
-LENGTH, STRONG, DEAMINATED, WEAK_RUN, WORD_SCORE, ACG, GCG, REPEAT = range(lanes.WIDTH)
+# TG and CA are what methylated CpGs decay to. ACG and GCG count a CpG's neighbour on each strand.
+TALLIES = "length", "gc", "tg_ca", "aa_tt", "word_score", "acg", "gcg", "repeat"
+LENGTH, GC, TG_CA, AA_TT, WORD_SCORE, ACG, GCG, REPEAT = range(lanes.WIDTH)
 
 _CHUNK = 1 << 20
 
@@ -33,13 +36,13 @@ class Steps(NamedTuple):
     """Step i runs from the G of CpG i to the C of CpG i + 1."""
 
     bases: Bases
-    positions: NDArray[np.int64]  # of each CpG's C
+    positions: Indices  # of each CpG's C
     flanks: NDArray[np.uint32]  # the bases around each CpG, the same on either strand
     lengths: NDArray[np.int32]  # 0 if no island may take the step, as after a contig's last CpG
-    pieces: NDArray[np.int64]  # contig i has the CpGs from pieces[i] up to pieces[i + 1]
+    pieces: Indices  # contig i has the CpGs from pieces[i] up to pieces[i + 1]
 
 
-def is_cpg(bases: Bases) -> NDArray[np.bool_]:
+def is_cpg(bases: Bases) -> Flags:
     """For each base but the last, whether a CpG starts there."""
     return (bases[:-1] == dna.C) & (bases[1:] == dna.G)
 
@@ -48,7 +51,7 @@ def find_steps(contigs: Contigs, threads: int) -> Steps:
     """CpGs too near a contig's end to have both flanks are left out."""
     bases, offsets = contigs.bases, contigs.offsets
 
-    def search(start: int) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.int32]]:
+    def search(start: int) -> tuple[Indices, NDArray[np.uint32], NDArray[np.int32]]:
         # The look-ahead holds the CpG that ends the chunk's last step, unless that is too long.
         window = bases[start : start + _CHUNK + LONGEST_STEP + 2]
         found = np.flatnonzero(is_cpg(window)) + start
@@ -69,7 +72,7 @@ def _base(bases: Bases, index: int) -> Any:
 
 
 @inline
-def bisect(ascending: NDArray[np.int64], value: int) -> int:
+def bisect(ascending: Indices, value: int) -> int:
     """The last entry that is at most `value`, or else the first."""
     low, high = 0, len(ascending)
     while high - low > 1:
@@ -81,8 +84,8 @@ def bisect(ascending: NDArray[np.int64], value: int) -> int:
 @kernel
 def _describe_cpgs(
     bases: Bases,
-    offsets: NDArray[np.int64],
-    positions: NDArray[np.int64],
+    offsets: Indices,
+    positions: Indices,
     flanks: NDArray[np.uint32],
     lengths: NDArray[np.int32],
     has_unknown: bool,
@@ -114,23 +117,23 @@ def _describe_cpgs(
     return count
 
 
-def word_tallies(word_scores: NDArray[np.int8]) -> NDArray[np.float32]:
+def word_tallies(word_scores: NDArray[np.int8]) -> Weights:
     """What the middle base of each word adds to its step's tallies."""
     before, base, after = np.indices((4, 4, 4)).reshape(3, -1)
 
-    def pairs(*names: str) -> NDArray[np.int64]:
+    def pairs(*names: str) -> Indices:
         codes = [4 * int(first) + second for first, second in map(dna.encode, names)]
         return np.sum(
             [[4 * before + base == code, 4 * base + after == code] for code in codes], (0, 1)
         )
 
-    def cpg_after(neighbour: int) -> NDArray[np.bool_]:
+    def cpg_after(neighbour: int) -> Flags:
         forward = (before == neighbour) & (base == dna.C) & (after == dna.G)
         return forward | ((before == dna.C) & (base == dna.G) & (after == dna.T - neighbour))
 
     middles = np.zeros((len(base), lanes.WIDTH), np.float32)
-    middles[:, STRONG] = (base == dna.C) | (base == dna.G)
-    middles[:, DEAMINATED], middles[:, WEAK_RUN] = pairs("TG", "CA"), pairs("AA", "TT")
+    middles[:, GC] = (base == dna.C) | (base == dna.G)
+    middles[:, TG_CA], middles[:, AA_TT] = pairs("TG", "CA"), pairs("AA", "TT")
     middles[:, ACG], middles[:, GCG] = cpg_after(dna.A), cpg_after(dna.G)
     table = np.zeros((WORDS + 1, lanes.WIDTH), np.float32)
     table[:WORDS].reshape(-1, len(middles), 4 ** (WORD // 2 - 1), lanes.WIDTH)[:] = middles[:, None]
@@ -161,10 +164,10 @@ def _history_before(bases: Bases, end: int) -> tuple[int, int]:
 def tally(
     steps: Steps,
     first: int,
-    table: NDArray[np.float32],
-    repeated: NDArray[np.bool_],
-    filler: NDArray[np.float32],
-    tallies: NDArray[np.float32],
+    table: Weights,
+    repeated: Flags,
+    filler: Weights,
+    tallies: Weights,
 ) -> None:
     """Fill one row for each step from `first` on. A step of length 0 gets `filler`."""
     bases = steps.bases
@@ -185,8 +188,8 @@ def tally(
 def tally_all(
     steps: Steps,
     word_scores: NDArray[np.int8] | None = None,
-    repeated: NDArray[np.bool_] | None = None,
-) -> NDArray[np.float32]:
+    repeated: Flags | None = None,
+) -> Weights:
     """Every step's tallies. A step of length 0 counts as one unknown base."""
     table = word_tallies(np.zeros(WORDS, np.int8) if word_scores is None else word_scores)
     tallies = np.empty((len(steps.lengths), lanes.WIDTH), np.float32)
@@ -196,9 +199,7 @@ def tally_all(
 
 
 @kernel
-def sum_by_word(
-    steps: Steps, chosen: NDArray[np.int64], values: NDArray[np.float64], sums: NDArray[np.float64]
-) -> None:
+def sum_by_word(steps: Steps, chosen: Indices, values: Floats, sums: Floats) -> None:
     """Add each chosen step's row of values to the row of every word in it."""
     for row in range(len(chosen)):
         start = steps.positions[chosen[row]] + 1 + WORD // 2
@@ -209,13 +210,13 @@ def sum_by_word(
                 sums[_word(history), column] += values[row, column]
 
 
-def window_sums(values: NDArray[np.generic], reach: int) -> NDArray[np.float64]:
+def window_sums(values: NDArray[np.generic], reach: int) -> Floats:
     """For each step, the sum over it and `reach` steps on either side."""
     running = np.cumsum(np.pad(values, (reach + 1, reach)), dtype=np.float64)
     return running[2 * reach + 1 :] - running[: len(values)]
 
 
-def run_members(firsts: NDArray[np.int64], lasts: NDArray[np.int64]) -> NDArray[np.int64]:
+def run_members(firsts: Indices, lasts: Indices) -> Indices:
     """Every index from each first up to, but not including, its last."""
     sizes = lasts - firsts
     return np.arange(sizes.sum()) + np.repeat(lasts - np.cumsum(sizes), sizes)

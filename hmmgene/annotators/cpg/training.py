@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hmmgene.annotators.cpg import choice
+from hmmgene.annotators.cpg.calling import LEAST_CPGS
 from hmmgene.annotators.cpg.composition import (
     SAMPLE_BASES,
     Composition,
@@ -17,22 +18,17 @@ from hmmgene.annotators.cpg.composition import (
     spread_sample,
 )
 from hmmgene.annotators.cpg.fitting import fit_model
-from hmmgene.annotators.cpg.islands import LEAST_CPGS
 from hmmgene.annotators.cpg.model import STORED, IslandModel, load_model
-from hmmgene.annotators.cpg.network import Matrix
 from hmmgene.annotators.cpg.repeats import RepeatFilter
 from hmmgene.annotators.cpg.steps import Steps, find_steps
+from hmmgene.compute.arrays import Weights
 from hmmgene.errors import InputError
 from hmmgene.features import Trained
-from hmmgene.io.annotations.intervals import (
-    Intervals,
-    merge_intervals,
-    read_bed,
-    require_shared_contigs,
-)
+from hmmgene.io.annotations.bed_rows import read_bed, require_shared_contigs
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import CpgOptions
 from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.intervals import Intervals, merge_intervals
 
 _LABELLED_BASES = 150_000_000
 _LONGEST_EMPTY_CONTIG = 1_000_000  # a longer one without regions was probably not surveyed
@@ -132,7 +128,7 @@ def _surveyed(
         require_shared_contigs(path, regions, samples[0].name, strangers)
 
 
-def covered_share(steps: Steps, intervals: Intervals) -> Matrix:
+def covered_share(steps: Steps, intervals: Intervals) -> Weights:
     """How much of each step lies in the sorted, disjoint intervals."""
     covered = np.cumsum(np.column_stack([np.zeros(len(intervals)), np.diff(intervals)]))
     before, after = (
@@ -142,7 +138,7 @@ def covered_share(steps: Steps, intervals: Intervals) -> Matrix:
     return ((after - before) / np.maximum(steps.lengths, 1)).astype(np.float32)
 
 
-def _has_outside(steps: Steps, labels: Matrix) -> bool:
+def _has_outside(steps: Steps, labels: Weights) -> bool:
     return int(np.sum((labels < 0.5) & (steps.lengths > 0))) >= _LEAST_OUTSIDE_STEPS
 
 

@@ -6,11 +6,10 @@ of GC content would draw the island state towards GC-rich sequence of any kind.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.annotators.cpg.network import Matrix
 from hmmgene.annotators.cpg.repeats import find_repeats
-from hmmgene.annotators.cpg.steps import LENGTH, STRONG, Steps, tally_all, window_sums
+from hmmgene.annotators.cpg.steps import GC, LENGTH, Steps, tally_all, window_sums
+from hmmgene.compute.arrays import Floats, Weights
 from hmmgene.engines.position.inference import Chain, Lookup, Trellis
 
 _ROUNDS = 8
@@ -19,11 +18,11 @@ _ISLAND = 0
 _LEAST_ENRICHMENT = 1.3  # of the island state over the background
 
 
-def guess_labels(steps: Steps, background_ratio: float, threads: int) -> Matrix:
+def guess_labels(steps: Steps, background_ratio: float, threads: int) -> Weights:
     """The posterior probability of the island state for each step, or 0 if it is not enriched."""
     tallies = tally_all(steps)
     usable = steps.lengths > 0
-    gc = window_sums(tallies[:, STRONG], 4) / window_sums(tallies[:, LENGTH], 4)
+    gc = window_sums(tallies[:, GC], 4) / window_sums(tallies[:, LENGTH], 4)
     expected = steps.lengths * (gc / 2) ** 2
     repeated = find_repeats(steps)[1]
     shape = len(_EXPECTED_EDGES) + 1, 2, 2
@@ -47,7 +46,7 @@ def guess_labels(steps: Steps, background_ratio: float, threads: int) -> Matrix:
     return labels if stands_out else np.zeros_like(labels)
 
 
-def _first_guess(background_ratio: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _first_guess(background_ratio: float) -> tuple[Floats, Floats]:
     """Islands, repeats, then three kinds of background from GC-rich to AT-rich."""
     island_ratio = max(0.9, 1.6 * background_ratio)
     between = (island_ratio * background_ratio) ** 0.5

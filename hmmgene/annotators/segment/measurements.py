@@ -22,9 +22,9 @@ from hmmgene.hmm.data import Batch
 from hmmgene.hmm.spaced import distances_between
 from hmmgene.io.tracks.samples import MeasuredContigs, MeasuredTrack, Sites
 
-# A methylation level without its counts is taken as this many reads: about what a site of a
-# bisulfite experiment has, and few enough that a level of 0 or 1 is no certainty.
-ASSUMED_READS = 10
+# A methylation level without its counts is taken as this many reads: as few as a poorly covered
+# site has, so that a level of 0 or 1 is no certainty.
+ASSUMED_READS = 5
 
 _WIDEST_SITE = 3  # bases
 _BASE_LEVEL_BIN = 50  # bases; the depths of closer bases mostly count the same reads
