@@ -21,12 +21,15 @@ from benchmarks.harness import (
     score,
     unpacked,
 )
-from hmmgene.io.annotations.intervals import read_bed
+from hmmgene.io.annotations.bed_rows import read_bed, read_bed_rows
 from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.sequence import dna
+from hmmgene.sequence.intervals import as_intervals, overlapping
 
 FOLDS = 5
 CONTIG = "chr20"
+RULES = "ucsc", "gardiner-garden", "takai-jones"
+PROMOTER_REACH = 500  # bases on either side of a transcript's start
 # Copies of the chromosome in each contig: 3.0 Gb in all, with lengths like a human genome's.
 TILES = [4] * 2 + [3] * 4 + [2] * 10 + [1] * 8
 
@@ -69,6 +72,8 @@ def accuracy(settings: Settings) -> None:
         spans = (line.split()[-1].split("..") for line in lines if "FT   CpG island" in line)
         rows.append(row("newcpgreport", ((int(first) - 1, int(last)) for first, last in spans)))
     print_table("CpG islands on chromosome 20", rows)
+    print_table("The published rules on unmasked chromosome 20", _rules(settings))
+    print_table("CpG islands on a part of mouse chromosome 17 that no model saw", _mouse(settings))
     print_table("The choice of CpG model for other genomes", _other_genomes(settings))
 
 
@@ -101,6 +106,40 @@ def _cross_validate(
             islands += [(edges[block] + f.start, edges[block] + f.end) for f in found]
             track[edges[block] : edges[block + 1]] = found.posterior()
     return islands, track
+
+
+def _spans(islands: Iterable[hmmgene.Region]) -> NDArray[np.int64]:
+    return as_intervals([(island.start, island.end) for island in islands])
+
+
+def _rules(settings: Settings) -> Iterator[dict[str, object]]:
+    genome = open_sequences(_folder(settings) / "genome.fa.gz")
+    track = read_bed(_folder(settings) / "ucsc.bed")[CONTIG]
+    for rule in RULES:
+        found = _spans(hmmgene.find_cpg_islands(genome, definition=rule))
+        same = set(map(tuple, found.tolist())) & set(map(tuple, track.tolist()))
+        yield {
+            "Definition": rule,
+            "Islands": len(found),
+            "UCSC's islands reached (%)": 100 * overlapping(*track.T, found).mean(),
+            "With the same ends (%)": 100 * len(same) / len(track),
+        }
+
+
+def _mouse(settings: Settings) -> Iterator[dict[str, object]]:
+    folder = settings.data / "data" / "eukaryote" / "mouse" / "test"
+    rows = read_bed_rows(folder / "transcripts.bed")
+    starts = np.unique([row.start if row.strand > 0 else row.end for row in rows])
+    promoters = starts[:, None] + [-PROMOTER_REACH, PROMOTER_REACH]
+    for options in {}, {"model": "human"}, *({"definition": rule} for rule in RULES):
+        islands = hmmgene.find_cpg_islands(folder / "genome.fa.gz", **options)
+        found = _spans(islands)
+        yield {
+            "Model": islands.summary["model"],
+            "Islands": len(found),
+            "Transcript starts reached (%)": 100 * overlapping(*promoters.T, found).mean(),
+            "Islands at a start (%)": 100 * overlapping(*found.T, promoters).mean(),
+        }
 
 
 def _other_genomes(settings: Settings) -> Iterator[dict[str, object]]:

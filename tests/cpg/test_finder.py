@@ -130,6 +130,7 @@ def test_a_genome_without_depletion_is_said_to_be_one(
     finished = hmmgene("cpg", write_fasta("b.fa", {"b": bacterial_dna}), "-o", tmp_path)
     summary = json.loads((tmp_path / "b.cpg.json").read_text())
     assert finished.status == 0 and "no CpG depletion" in finished.err
+    assert "--definition ucsc" in finished.err
     assert (summary["model"], summary["cpg_depleted"]) == ("none", False)
     assert summary["counts"]["islands"] == 0
 
@@ -187,3 +188,13 @@ def test_awkward_sequences_give_valid_results(text, name):
     result = find_cpg_islands(text, model=name, tracks=True)
     assert len(result) <= 1 and 0 <= result.posterior().min() <= result.posterior().max() <= 1
     json.dumps(result.summary, allow_nan=False)
+
+
+def test_mouse_repeats_choose_the_mouse_model(planted):
+    human, mouse = (model.load_model(name).repeats for name in ("human", "mouse"))
+    # A repeat's code holds the bases on its left and its right, each from the CpG outwards.
+    digits = np.setdiff1d(mouse, human)[::20, None] >> np.arange(30, -1, -2) & 3
+    flanks = ["".join("ACGT"[digit] for digit in row) for row in digits]
+    text = planted(200_000, (0.42, 0.2))[0]
+    pieces = (text[500 * n :][:500] + f"{f[7::-1]}CG{f[8:]}" for n, f in enumerate(flanks))
+    assert find_cpg_islands("".join(pieces)).summary["model"] == "mouse"

@@ -9,7 +9,6 @@ from Bio.Seq import reverse_complement
 
 from hmmgene.annotators.cpg import decoding, descent, network, steps
 from hmmgene.annotators.cpg.classical import dense_segments
-from hmmgene.annotators.cpg.composition import spread_sample
 from hmmgene.annotators.cpg.repeats import RepeatFilter, find_repeats
 from hmmgene.annotators.cpg.training import covered_share
 from hmmgene.sequence import dna
@@ -160,18 +159,65 @@ def test_a_sequence_given_several_times_is_not_one_repeat():
     assert len(find_repeats(found)[0]) < 5
 
 
-@pytest.mark.parametrize("size", [1280, 10**6])
-def test_a_sample_does_not_depend_on_the_strand(size):
-    random = np.random.default_rng(6)
-    texts = [random_text(random, n) + "N" * 500 + random_text(random, n) for n in (3, 900, 40, 70)]
-    samples = [
-        spread_sample([contigs_of(side[:2]), contigs_of(side[2:])], size).bases.tolist()
-        for side in (texts, list(map(reverse_complement, texts)))
-    ]
-    assert samples[0] == samples[1]
-    assert len(samples[0]) == min(size, len("".join(texts)))
-
-
 def test_labels_are_the_share_of_each_step_in_a_region():
     shares = covered_share(steps_at([9, 19, 39, 49, 89]), np.array([[0, 5], [30, 50], [50, 60]]))
     assert shares.tolist() == [0, 0.5, 1, 0.25, 0]
+
+
+def assert_gradients(loss, arrays, gradients, step, tolerance):
+    """Against central differences, along a random direction in each array."""
+    random = np.random.default_rng(0)
+    for array, gradient in zip(arrays, gradients, strict=True):
+        old, direction = array.copy(), random.normal(size=array.shape)
+        losses = []
+        for sign in 1, -1, 0:
+            array[...] = old + sign * step * direction
+            losses.append(loss())
+        expected = (losses[0] - losses[1]) / (2 * step)
+        assert abs(expected) > 10 * tolerance
+        assert (gradient * direction).sum() == pytest.approx(expected, rel=0.01, abs=tolerance)
+
+
+def log_loss(probability, labels, weights):
+    probability = probability.astype(np.float64)
+    return -weights @ (labels * np.log(probability) + (1 - labels) * np.log(1 - probability))
+
+
+def test_the_gradients_of_the_network():
+    random = np.random.default_rng(1)
+
+    def draw(*shape):
+        return random.normal(0, 0.3, shape).astype(np.float32)
+
+    sizes = network.SUMS, network.DIFFERENCES
+    layer = network.Layer(*(draw(size, network.HIDDEN) for size in sizes), draw(network.HIDDEN))
+    model = descent.Network(layer, draw(network.HIDDEN + 1))
+    batch = network.Context(*(draw(50, size) for size in sizes))
+    labels, weights = random.random((2, 50), np.float32)
+
+    def loss():
+        decayed = layer.sums, layer.differences, model.head[:-1]
+        penalty = 0.1 / 2 * sum(np.square(array, dtype=np.float64).sum() for array in decayed)
+        return log_loss(model.probability(*layer.activate(batch)), labels, weights) + penalty
+
+    gradients = descent.network_gradients(model, batch, labels, weights, 0.1)
+    assert_gradients(loss, [*layer, model.head], gradients, 3e-4, 0.01)
+
+
+def test_the_gradients_of_the_decoder():
+    random = np.random.default_rng(2)
+    found, chosen = steps_at(np.cumsum(random.integers(5, 80, 61))), np.delete(np.arange(60), 25)
+    left, right = random.normal(0, 0.3, (2, 59, network.HIDDEN)).astype(np.float32)
+    batch = descent.Candidates(chosen, left, right, *random.random((2, 59), np.float32))
+    heads = decoding.Heads(*random.normal(0, 0.4, (3, network.HIDDEN + 1)).astype(np.float32))
+    knots = random.normal(size=7)
+
+    def loss():
+        scores = decoding.score(chosen, left, right, heads)
+        grammar = decoding.island_grammar(descent.length_scores(knots))
+        inside = decoding.decode(found, scores, grammar).content
+        softened = descent.LABEL_NOISE + (1 - 2 * descent.LABEL_NOISE) * inside
+        return log_loss(softened, batch.labels, batch.weights)
+
+    gradients = descent.decoder_gradients(found, batch, heads, knots)
+    assert_gradients(loss, [heads.content, heads.edge, knots], gradients, 1e-3, 1e-3)

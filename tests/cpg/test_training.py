@@ -4,7 +4,7 @@ import pytest
 from hmmgene import find_cpg_islands, train
 from hmmgene.annotators.cpg.model import load_model
 from hmmgene.errors import InputError
-from hmmgene.io.model_file import read_model
+from hmmgene.io.model_file import open_model
 
 BACKGROUND, ISLAND = (0.4, 0.4), (0.45, 1.0)
 
@@ -69,11 +69,21 @@ def test_unusable_sequence_is_refused(tmp_path, text, cause):
         ("arrays", {"word_scores": np.zeros(4**7)}),
         ("header", {"threshold": None}),
         ("header", {"threshold": 7}),
+        ("header", {"inputs": {"sums": ["colour 0"], "differences": []}}),
     ],
 )
 def test_a_damaged_model_is_refused(tmp_path, part, changes):
-    stored = read_model("human", "cpg", 1)
-    damaged = stored._replace(**{part: getattr(stored, part) | changes})
-    (tmp_path / "m.npz").write_bytes(damaged.to_bytes())
+    with open_model("human", "cpg") as stored:
+        damaged = stored._replace(**{part: {**getattr(stored, part), **changes}})
+        (tmp_path / "m.npz").write_bytes(damaged.to_bytes())
     with pytest.raises(InputError, match="damaged"):
         load_model(str(tmp_path / "m.npz"))
+
+
+def test_inputs_are_found_by_name(tmp_path):
+    with open_model("human", "cpg") as stored:
+        inputs = {name: names[::-1] for name, names in stored.header["inputs"].items()}
+        arrays = {**stored.arrays, **{name: stored.arrays[name][::-1] for name in inputs}}
+        turned = stored._replace(header={**stored.header, "inputs": inputs}, arrays=arrays)
+    (tmp_path / "m.npz").write_bytes(turned.to_bytes())
+    assert load_model(str(tmp_path / "m.npz")).to_bytes() == load_model("human").to_bytes()

@@ -5,26 +5,22 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from hmmgene.annotators.cpg import calling, choice, islands
 from hmmgene.annotators.cpg.composition import (
-    SAMPLE_BASES,
     Composition,
     leading_batches,
     measure_composition,
-    spread_sample,
+    training_sample,
 )
 from hmmgene.annotators.cpg.definitions import RuleFinder
-from hmmgene.annotators.cpg.model import STORED, IslandModel, load_model
-from hmmgene.annotators.cpg.repeats import find_repeats
+from hmmgene.annotators.cpg.model import HUMAN, MOUSE, IslandModel, load_model
 from hmmgene.annotators.cpg.steps import find_steps
 from hmmgene.features import Annotation, Annotator
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import CpgOptions
 from hmmgene.sequence.dna import Contigs
 
-_NAMES = {"stored": STORED, "assumed": STORED, "adapted": f"{STORED}, adapted"}
+_log = logging.getLogger("hmmgene")
 _RULES = "ucsc, gardiner-garden or takai-jones"
 
 
@@ -67,49 +63,65 @@ def prepare(sequences: Sequences, options: CpgOptions, threads: int) -> Annotato
         return RuleFinder(options.definition)
     given = None if options.model is None else load_model(options.model)
     batches = leading_batches(sequences.batches())
-    composition = measure_composition(batches, _stored_model().repeat_filter)
-    method, reason = choice.choose(composition)
-    is_depleted = composition.background_ratio < choice.UNDEPLETED
-    log = logging.getLogger("hmmgene")
-    if given is not None:
-        model, name = given, options.model
-        expects_depletion = model.provenance.get("background_ratio", 1) < choice.UNDEPLETED
-        is_lacking = method == "none" and not is_depleted and expects_depletion
-        if model.has_islands and (is_lacking or (name == STORED and _NAMES.get(method) != STORED)):
-            log.warning("%s: using the model %s as asked, though %s", sequences.name, name, reason)
-        reason = "named by the user"
+    repeats = {name: _stored_model(name).repeat_filter for name in (HUMAN, MOUSE)}
+    composition = measure_composition(batches, repeats)
+    chosen = choice.choose(composition)
+    if given is None:
+        model, name = _build(chosen, batches, composition, threads)
+        reason = _explain(sequences.name, chosen, model, name)
     else:
-        model, name = _build(method, batches, composition, threads), _NAMES.get(method, method)
-        if not model.has_islands:
-            reason += "" if method == "none" else ", and no CpG-rich regions stand out"
-            advice = "for CpG-rich regions by a published rule, use --definition " + _RULES
-            log.warning("%s: %s, so no islands are called; %s", sequences.name, reason, advice)
-        elif method != "stored":
-            log.warning("%s: %s; the model is %s", sequences.name, reason, name)
+        model, name, reason = given, str(options.model), "named by the user"
+        if model.has_islands and _is_unsuited(model, name, chosen, composition):
+            message = "%s: using the model %s as asked, though %s"
+            _log.warning(message, sequences.name, name, chosen.reason)
+    is_depleted = composition.background_ratio < choice.UNDEPLETED
     record = {
         "model": name,
         "model_reason": reason,
-        "cpg_depleted": None if method == "assumed" else is_depleted,
+        "cpg_depleted": None if chosen.method == "assumed" else is_depleted,
         "composition": composition.as_json(),
     }
     return IslandFinder(model, options, record)
 
 
 @functools.cache
-def _stored_model() -> IslandModel:
-    return load_model(STORED)
+def _stored_model(name: str) -> IslandModel:
+    return load_model(name)
 
 
-def _build(method: str, batches: list[Contigs], found: Composition, threads: int) -> IslandModel:
-    stored = _stored_model()
-    if method == "none":
-        return stored.replace(has_islands=False)
-    if method == "adapted":
-        repeats, _ = find_repeats(find_steps(spread_sample(batches, SAMPLE_BASES), threads))
-        repeats = np.union1d(repeats, stored.repeats)
-        return stored.replace(repeats=repeats, least_ratio=choice.least_ratio(found))
-    if method == "self-trained":
+def _build(
+    chosen: choice.Choice, batches: list[Contigs], found: Composition, threads: int
+) -> tuple[IslandModel, str]:
+    """The model, and its name for the summary."""
+    stored = _stored_model(chosen.stored)
+    if chosen.method == "none":
+        return stored.replace(has_islands=False), chosen.method
+    if chosen.method == "adapted":
+        adapted = stored.with_repeats_of(find_steps(training_sample(batches), threads))
+        return adapted.replace(least_ratio=choice.least_ratio(found)), f"{chosen.stored}, adapted"
+    if chosen.method == "self-trained":
         from hmmgene.annotators.cpg.training import self_train
 
-        return self_train(batches, found, threads)
-    return stored
+        return self_train(batches, found, threads), chosen.method
+    return stored, chosen.stored
+
+
+def _explain(source: str, chosen: choice.Choice, model: IslandModel, name: str) -> str:
+    """Warn unless a stored model suits the input, and return the reason for the choice."""
+    reason = chosen.reason
+    if not model.has_islands:
+        reason += "" if chosen.method == "none" else ", and no CpG-rich regions stand out"
+        advice = f"for CpG-rich regions by a published rule, use --definition {_RULES}"
+        _log.warning("%s: %s, so no islands are called; %s", source, reason, advice)
+    elif chosen.method != "stored":
+        _log.warning("%s: %s; the model is %s", source, reason, name)
+    return reason
+
+
+def _is_unsuited(model: IslandModel, name: str, chosen: choice.Choice, found: Composition) -> bool:
+    if name in (HUMAN, MOUSE):
+        is_other_species = name != chosen.stored and found.bases >= choice.LEAST_TRAINING_BASES
+        return is_other_species or chosen.method not in ("stored", "assumed")
+    expects_depletion = model.provenance.get("background_ratio", 1) < choice.UNDEPLETED
+    is_undepleted = chosen.method == "none" and found.background_ratio >= choice.UNDEPLETED
+    return bool(expects_depletion and is_undepleted)

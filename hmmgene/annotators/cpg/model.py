@@ -21,7 +21,7 @@ from hmmgene.annotators.cpg.decoding import (
     whole_runs,
 )
 from hmmgene.annotators.cpg.network import HIDDEN, INPUTS, Layer, read_context
-from hmmgene.annotators.cpg.repeats import RepeatFilter
+from hmmgene.annotators.cpg.repeats import RepeatFilter, find_repeats
 from hmmgene.annotators.cpg.steps import LENGTH, TALLIES, WORDS, Steps, word_tallies
 from hmmgene.compute.arrays import Flags, Weights
 from hmmgene.compute.threads import ordered_map
@@ -29,7 +29,7 @@ from hmmgene.engines.segment.lattice import Grammar
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import ModelFile, ModelFormat
 
-STORED = "human"
+HUMAN, MOUSE = "human", "mouse"  # the stored models
 
 _STEPS_PER_JOB = 1 << 12  # small enough for a job's matrices to stay in the cache
 _ARRAYS: dict[str, tuple[Any, list[int | None]]] = {
@@ -92,6 +92,10 @@ class IslandModel:
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
+
+    def with_repeats_of(self, steps: Steps) -> Self:
+        """The same model, which also knows the repeats among these steps."""
+        return self.replace(repeats=np.union1d(self.repeats, find_repeats(steps)[0]))
 
     def to_bytes(self) -> bytes:
         values = vars(self) | self.layer._asdict() | self.heads._asdict()

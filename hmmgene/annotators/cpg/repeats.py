@@ -10,6 +10,7 @@ _LEAST_COPIES = 3
 _APART = 20_000  # closer copies count once: a tandem array says nothing about other places
 _LARGEST_SHARE = 0.35  # beyond this the input itself is redundant, as with several haplotypes
 _SLOT_BITS = 24
+_MIXER = np.uint32(0x9E3779B1)  # a prime near 2**32 over the golden ratio, which scatters bits well
 
 
 def find_repeats(steps: Steps) -> tuple[NDArray[np.uint32], Flags]:
@@ -39,5 +40,5 @@ class RepeatFilter:
 
 
 def _slots(flanks: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
-    slot = (flanks * np.uint32(0x9E3779B1)) >> np.uint32(32 - _SLOT_BITS)
+    slot = (flanks * _MIXER) >> np.uint32(32 - _SLOT_BITS)
     return slot >> np.uint32(3), np.left_shift(1, slot.astype(np.uint8) & 7, dtype=np.uint8)

@@ -15,11 +15,10 @@ from hmmgene.annotators.cpg.composition import (
     Composition,
     leading_batches,
     measure_composition,
-    spread_sample,
+    training_sample,
 )
 from hmmgene.annotators.cpg.fitting import fit_model
-from hmmgene.annotators.cpg.model import STORED, IslandModel, load_model
-from hmmgene.annotators.cpg.repeats import RepeatFilter
+from hmmgene.annotators.cpg.model import HUMAN, IslandModel, load_model
 from hmmgene.annotators.cpg.steps import Steps, find_steps
 from hmmgene.compute.arrays import Weights
 from hmmgene.errors import InputError
@@ -28,8 +27,9 @@ from hmmgene.io.annotations.bed_rows import read_bed, require_shared_contigs
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import CpgOptions
 from hmmgene.sequence.dna import Contigs
-from hmmgene.sequence.intervals import Intervals, merge_intervals
+from hmmgene.sequence.intervals import Intervals, covered_lengths, merge_intervals, runs_of
 
+_LEAST_BASES = 100_000  # a user who asks for it may train on less than the choice of model would
 _LABELLED_BASES = 150_000_000
 _LONGEST_EMPTY_CONTIG = 1_000_000  # a longer one without regions was probably not surveyed
 _LEAST_REGIONS = 5
@@ -53,22 +53,22 @@ def self_train(batches: list[Contigs], composition: Composition, threads: int) -
     """If no islands stand out in the sequence, the model says that there are none."""
     from hmmgene.annotators.cpg.unsupervised import guess_labels
 
-    sample = spread_sample(batches, SAMPLE_BASES)
+    sample = training_sample(batches)
     steps = find_steps(sample, threads)
     provenance = {"labels": "model-labelled", "bases": len(sample.bases)}
     if np.count_nonzero(steps.lengths) >= _LEAST_OUTSIDE_STEPS:
         labels = guess_labels(steps, composition.background_ratio, threads)
         if labels.sum() >= _LEAST_REGIONS * LEAST_CPGS and _has_outside(steps, labels):
             return _finish(fit_model(steps, labels, threads), composition, provenance)
-    return _finish(load_model(STORED).replace(has_islands=False), composition, provenance)
+    return _finish(load_model(HUMAN).replace(has_islands=False), composition, provenance)
 
 
 def _train_alone(samples: list[Sequences], threads: int) -> IslandModel:
     share = SAMPLE_BASES // len(samples)
     batches = [batch for sample in samples for batch in leading_batches(sample.batches(), share)]
-    composition = _composition(batches)
-    if composition.bases < choice.LEAST_TRAINING_BASES // 10:
-        needed = f"{choice.LEAST_TRAINING_BASES // 10:,}"
+    composition = measure_composition(batches, {})
+    if composition.bases < _LEAST_BASES:
+        needed = f"{_LEAST_BASES:,}"
         cause = f"{composition.bases:,} known bases are too few to train on; give {needed} or more"
         raise InputError(samples[0].name, cause)
     model = self_train(batches, composition, threads)
@@ -85,7 +85,7 @@ def _train_on_regions(samples: list[Sequences], path: Path, threads: int) -> Isl
     if not regions:
         raise InputError(path, "has no regions")
     batches = leading_batches(_surveyed(samples, regions, path), _LABELLED_BASES)
-    composition = _composition(batches)
+    composition = measure_composition(batches, {})
     contigs = Contigs.join(batches)
     intervals = np.concatenate(
         [
@@ -122,29 +122,19 @@ def _surveyed(
                 is_kept[index] = matched = True
         strangers = strangers or batch.names
         if not regions.keys().isdisjoint(batch.names):
-            bounds = np.flatnonzero(np.diff(is_kept, prepend=False, append=False))
-            yield Contigs.join(batch.part(*bound) for bound in bounds.reshape(-1, 2))
+            yield Contigs.join(batch.part(first, last) for first, last in runs_of(is_kept))
     if not matched:
         require_shared_contigs(path, regions, samples[0].name, strangers)
 
 
 def covered_share(steps: Steps, intervals: Intervals) -> Weights:
-    """How much of each step lies in the sorted, disjoint intervals."""
-    covered = np.cumsum(np.column_stack([np.zeros(len(intervals)), np.diff(intervals)]))
-    before, after = (
-        np.interp(steps.positions + 1 + reach, intervals.ravel(), covered)
-        for reach in (0, steps.lengths)
-    )
-    return ((after - before) / np.maximum(steps.lengths, 1)).astype(np.float32)
+    """How much of each step lies in the intervals."""
+    spans = np.column_stack([steps.positions + 1, steps.positions + 1 + steps.lengths])
+    return (covered_lengths(spans, intervals) / np.maximum(steps.lengths, 1)).astype(np.float32)
 
 
 def _has_outside(steps: Steps, labels: Weights) -> bool:
     return int(np.sum((labels < 0.5) & (steps.lengths > 0))) >= _LEAST_OUTSIDE_STEPS
-
-
-def _composition(batches: list[Contigs]) -> Composition:
-    # Not the stored model's repeats, since this is also how the stored model is made.
-    return measure_composition(batches, RepeatFilter(np.empty(0, np.uint32)))
 
 
 def _finish(
