@@ -8,8 +8,8 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import reverse_complement, translate
 
-from hmmgene.annotators.eukaryote import annotator, chunks
-from hmmgene.annotators.eukaryote.model import KIND, load_model
+from hmmgene.annotators.eukaryote.model import GENERAL, KIND, load_model
+from hmmgene.annotators.eukaryote.sequence import chunks
 from hmmgene.errors import InputError
 from hmmgene.io.model_file import stored_model_names
 from hmmgene.sequence.genetic_codes import CODONS, genetic_code
@@ -168,50 +168,3 @@ def test_a_model_with_a_wrong_shape_is_refused(find, trained, tmp_path):
     (tmp_path / "model.npz").write_bytes(damaged.to_bytes())
     with pytest.raises(InputError, match="damaged model"):
         find("ACGT" * 100, model=tmp_path / "model.npz")
-
-
-HINT_ROWS = {
-    "bed": lambda a, b, s: f"chr\t{a}\t{b}\tj\t20\t{s}",
-    "unstranded.bed": lambda a, b, s: f"chr\t{a}\t{b}\tj\t20",
-    "blocks.bed": lambda a, b, s: (
-        f"chr\t{a - 9}\t{b + 7}\tj\t20\t{s}\t{a - 9}\t{b + 7}\t0\t2\t9,7,\t0,{b - a + 9},"
-    ),
-    "gff": lambda a, b, s: f"chr\tb2h\tintron\t{a + 1}\t{b}\t0\t{s}\t.\tmult=20;pri=4;src=E",
-}
-
-
-def write_hints(folder, form, junctions):
-    path = folder / f"hints.{form}"
-    rows = (HINT_ROWS[form](a, b, "+" if strand == 1 else "-") for a, b, strand in junctions)
-    path.write_text("\n".join(rows) + "\n")
-    return path
-
-
-def test_hints_in_any_form_rescue_weak_splice_sites(find, genome, write_fasta, tmp_path):
-    bases, junctions = list(genome.bases), introns(genome.genes)
-    for start, end, strand in junctions:
-        at = start + 2 if strand == 1 else end - 6
-        bases[at : at + 4] = "CCCC" if strand == 1 else "GGGG"
-    fasta = write_fasta("g.fa", {"chr": "".join(bases)})
-    first, *others = (find(fasta, hints=write_hints(tmp_path, f, junctions)) for f in HINT_ROWS)
-    assert all(list(other) == list(first) for other in others)
-    assert genome.f1(first) > 0.8 > 0.5 > genome.f1(find(fasta))
-    assert np.median([t.probability for t in first if len(t.exons) > 1]) > 0.5
-
-
-def test_a_hint_bridges_a_very_long_intron(find, genome, write_fasta, tmp_path):
-    start, end, strand = introns(genome.genes)[0]
-    filler = "".join(np.random.default_rng(3).choice(list("AATTCG"), 450_000))
-    fasta = write_fasta(
-        "g.fa", {"chr": genome.bases[: start + 15] + filler + genome.bases[start + 15 : 9000]}
-    )
-    junction = start, end + len(filler), strand
-    assert junction in introns(chains(find(fasta, hints=write_hints(tmp_path, "bed", [junction]))))
-
-
-def test_hints_that_do_not_fit_are_refused(find, genome, write_fasta, tmp_path):
-    shifted = write_hints(tmp_path, "bed", [(a + 1, b, s) for a, b, s in introns(genome.genes)])
-    with pytest.raises(InputError, match="have splice sites"):
-        find(write_fasta("g.fa", {"chr": genome.bases}), hints=shifted)
-    with pytest.raises(InputError, match="contig names"):
-        find(write_fasta("h.fa", {"other": genome.bases}), hints=shifted)

@@ -1,120 +1,166 @@
 """A trained eukaryote model, and its file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.eukaryote import lengths
-from hmmgene.annotators.eukaryote.content import COLUMNS, GC_CLASSES
-from hmmgene.annotators.eukaryote.signals import BRANCH_PLACES, WIDEST
-from hmmgene.annotators.eukaryote.strands import HEXAMERS, WORD_LENGTH, Scores
-from hmmgene.compute.arrays import Indices
-from hmmgene.compute.networks import BLOCK, Perceptron
-from hmmgene.errors import InputError
-from hmmgene.io.model_file import ModelFile, read_model
+from hmmgene.annotators.eukaryote.decoding.calibration import EXON_TERMS, GENE_TERMS, Calibration
+from hmmgene.annotators.eukaryote.decoding.grammar import LENGTH_WEIGHTS_SHAPE
+from hmmgene.annotators.eukaryote.first_pass.candidates import FILTER_INPUTS
+from hmmgene.annotators.eukaryote.network.inputs import INPUTS
+from hmmgene.annotators.eukaryote.network.network import Network, network_shapes
+from hmmgene.annotators.eukaryote.screen.inputs import END_INPUTS, EXON_INPUTS
+from hmmgene.annotators.eukaryote.screen.screen import ScreenWeights
+from hmmgene.annotators.eukaryote.sequence.layout import HEXAMERS, WORD_LENGTH
+from hmmgene.annotators.eukaryote.sequence.repeats import RepeatWords
+from hmmgene.annotators.eukaryote.tables import lengths
+from hmmgene.annotators.eukaryote.tables.content import COLUMNS, FRAMES, GC_CLASSES
+from hmmgene.annotators.eukaryote.tables.signals import (
+    BRANCH_PLACES,
+    SIGNAL_NAMES,
+    TRIPLETS,
+    WIDEST,
+)
+from hmmgene.annotators.eukaryote.tables.tables import Tables
+from hmmgene.compute.networks import WIDTH_STEP, NamedNetwork, Perceptron
+from hmmgene.errors import UsageError
+from hmmgene.io.model_file import ModelFile, ModelFormat, open_model
+from hmmgene.sequence.genetic_codes import genetic_code
 
-KIND, VERSION = "eukaryote", 1
-END_INPUTS, EXON_INPUTS = 247, 61
-# The usual calibration of models that had no known genes.
-UNCHECKED = (0.7, 0.65, 0.25, -0.45, 0.02, 0.2), (0.85, 0.55, 0.4, -0.65)
+KIND, VERSION = "eukaryote", 2
+GENERAL = "general"  # the stored model that has learned from every species
 
-
-class Tables(NamedTuple):
-    """The part of a model that is estimated by counting."""
-
-    gc_bounds: Indices  # percentages between the GC classes
-    content: NDArray[np.int16]  # log-odds by GC class, hexamer and column
-    composition: Scores  # counts of tetramers by GC class
-    coding: Scores  # hexamer frequencies by codon position
-    triplets: Scores  # frequencies by signal and offset
-    signal_odds: Scores
-    branch_motif: Scores
-    branch_chances: Scores
-    lengths: Scores  # mass on the grid, for each kind of segment
-    exon_types: Scores  # exons of each type in a gene
-    phases: Scores  # share of introns after 0, 1 and 2 bases of a codon
-
-    @property
-    def introns(self) -> float:
-        """In an average gene."""
-        return float(self.exon_types[[lengths.INITIAL, lengths.INTERNAL]].sum())
-
-
-class Networks(NamedTuple):
-    """The part that is trained to tell real candidates from false ones."""
-
-    ends: tuple[Perceptron, ...]  # one for each signal
-    exons: Perceptron
-    length_weights: Scores  # corrections to the scores of introns and of gaps between genes
-
-    @classmethod
-    def mean(cls, members: Sequence["Networks"]) -> "Networks":
-        ends, exons, length_weights = zip(*members, strict=True)
-        mean_ends = tuple(map(Perceptron.mean, zip(*ends, strict=True)))
-        return cls(mean_ends, Perceptron.mean(exons), np.mean(length_weights, axis=0))
+_TABLES: dict[str, tuple[type, tuple[int, ...]]] = {
+    "gc_bounds": (np.int64, (GC_CLASSES - 1,)),
+    "content": (np.int16, (GC_CLASSES, HEXAMERS + 1, COLUMNS)),
+    "composition": (np.float64, (GC_CLASSES, 4**4)),
+    "coding": (np.float32, (FRAMES, HEXAMERS)),
+    "triplets": (np.float64, (len(SIGNAL_NAMES), WIDEST, TRIPLETS - 1)),
+    "signal_odds": (np.float64, (len(SIGNAL_NAMES), WIDEST, TRIPLETS)),
+    "branch_motif": (np.float64, (WORD_LENGTH, 4)),
+    "branch_chances": (np.float64, (BRANCH_PLACES,)),
+    "lengths": (np.float64, (lengths.KINDS, len(lengths.GRID))),
+    "exon_types": (np.float64, (len(lengths.EXON_TYPES),)),
+    "phases": (np.float64, (FRAMES,)),
+}
+_SIGNED_TABLES = "gc_bounds", "content", "signal_odds"  # logarithms are taken of all the others
+# The screen's networks, in the order of `ScreenWeights.networks`, with their inputs.
+_SCREEN = {
+    "filter": FILTER_INPUTS.names,
+    **{f"screen_{signal}": END_INPUTS.names for signal in SIGNAL_NAMES},
+    "screen_exon": EXON_INPUTS.names,
+}
+# A screen of version 1 has learned its own species, so it already knows some of what the shared
+# network would add.
+_VERSION_1_SHARE = 0.5
+_NETWORK_OUTPUTS = "exon_output", "bin_output", "lengths"
 
 
 @dataclass(frozen=True)
 class Model:
     genetic_code: int
     tables: Tables
-    networks: Networks | None = None
-    # Weights of the calibration's terms for exons, then for transcripts.
-    calibration: tuple[tuple[float, ...], ...] = UNCHECKED
-    origin: Mapping[str, Any] | None = None  # how it was made
+    screen: ScreenWeights
+    network: Network  # its weights must be exact as 16-bit floats, which is how they are stored
+    calibration: Calibration
+    repeats: RepeatWords = field(default_factory=RepeatWords.none)
+    soft_masked: bool | None = None  # whether lower case marks repeats; None: ask the sample
+    origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made
 
     def to_bytes(self) -> bytes:
-        arrays = self.tables._asdict()
-        if self.networks:
-            for index, network in enumerate([*self.networks.ends, self.networks.exons]):
-                arrays |= {f"network{index}.{key}": a for key, a in network._asdict().items()}
-            arrays["length_weights"] = self.networks.length_weights
+        arrays: dict[str, NDArray[Any]] = self.tables._asdict()
+        arrays |= {f"network.{k}": a.astype(np.float16) for k, a in self.network._asdict().items()}
+        arrays |= {f"repeats.{name}": array for name, array in self.repeats._asdict().items()}
+        arrays["screen_lengths"] = self.screen.lengths
         header = {
             "genetic_code": self.genetic_code,
-            "calibration": self.calibration,
-            "origin": self.origin,
+            "calibration": self.calibration._asdict(),
+            "soft_masked": self.soft_masked,
+            "origin": dict(self.origin),
+            "inputs": {part: inputs.names for part, inputs in INPUTS.items()},
         }
-        return ModelFile(KIND, VERSION, header, arrays).to_bytes()
+        networks = (self.screen.filter, *self.screen.ends, self.screen.exons)
+        named = {
+            name: NamedNetwork(inputs, network)
+            for (name, inputs), network in zip(_SCREEN.items(), networks, strict=True)
+        }
+        return ModelFile(KIND, VERSION, header, arrays).with_networks(named).to_bytes()
 
 
-_SHAPES = {
-    "gc_bounds": (GC_CLASSES - 1,),
-    "content": (GC_CLASSES, HEXAMERS + 1, COLUMNS),
-    "signal_odds": (4, WIDEST, 65),
-    "branch_motif": (WORD_LENGTH, 4),
-    "branch_chances": (BRANCH_PLACES,),
-    "lengths": (lengths.KINDS, len(lengths.GRID)),
-    "exon_types": (4,),
-    "phases": (3,),
-}
-
-
-def _network(arrays: Mapping[str, NDArray[Any]], index: int, inputs: int) -> Perceptron:
-    network = Perceptron._make(arrays[f"network{index}.{key}"] for key in Perceptron._fields)
-    width = len(network.output) // BLOCK * BLOCK
-    if [part.shape for part in network] != [(inputs + 1, width), (width,), (inputs + 1,)]:
-        raise ValueError(f"network{index}")
-    return network
-
-
-def load_model(name: str) -> Model:
-    """Shapes are checked here because kernels do not check their bounds."""
-    _, _, header, arrays = read_model(name, KIND, VERSION)
+def _build(file: ModelFile) -> Model:
     try:
-        networks = None
-        if "length_weights" in arrays:
-            ends = tuple(_network(arrays, signal, END_INPUTS) for signal in range(4))
-            networks = Networks(ends, _network(arrays, 4, EXON_INPUTS), arrays["length_weights"])
-        for field, shape in _SHAPES.items():
-            if arrays[field].shape != shape:
-                raise ValueError(field)
-        tables = Tables._make(arrays[field] for field in Tables._fields)
-        calibration = tuple(map(tuple, header["calibration"]))
-        if list(map(len, calibration)) != list(map(len, UNCHECKED)):
-            raise ValueError("calibration")
-        return Model(int(header["genetic_code"]), tables, networks, calibration, header["origin"])
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(name, f"damaged model: missing or malformed {error}") from None
+        code = genetic_code(int(file.number("genetic_code"))).number
+    except UsageError as error:
+        raise ValueError(error) from None
+    networks = [file.network(name, inputs).over(inputs) for name, inputs in _SCREEN.items()]
+    screen_lengths = file.array("screen_lengths", np.float64, LENGTH_WEIGHTS_SHAPE)
+    words = file.array("repeats.words", np.uint64, [None])
+    return Model(
+        code,
+        _tables(file),
+        ScreenWeights(networks[0], tuple(networks[1:-1]), networks[-1], screen_lengths),
+        _network(file),
+        _calibration(file.header["calibration"]),
+        RepeatWords(words, file.array("repeats.copies", np.uint8, words.shape)),
+        {None: None, True: True, False: False}[file.header["soft_masked"]],
+        dict(file.header["origin"]),
+    )
+
+
+def _tables(file: ModelFile) -> Tables:
+    arrays = {name: file.array(name, *layout) for name, layout in _TABLES.items()}
+    for name, array in arrays.items():
+        if name not in _SIGNED_TABLES and array.min() <= 0:
+            raise ValueError(f"{name} holds a frequency that is not positive")
+    if (np.diff(arrays["gc_bounds"]) < 0).any():
+        raise ValueError("gc_bounds are not in order")
+    return Tables(**arrays)
+
+
+def _network(file: ModelFile) -> Network:
+    for part, inputs in INPUTS.items():
+        if file.input_names(part, inputs.names) != inputs.names:
+            raise ValueError(f"the network's {part} inputs are incomplete or out of order")
+    layers = "end_layers", "exon_layer", "second_exon_layer", "bin_layer"
+    widths = [file.arrays[f"network.{layer}"].shape[-1] for layer in layers]
+    if any(width % WIDTH_STEP or not width for width in widths):
+        raise ValueError("a layer of the network has the wrong width")
+    shapes = network_shapes(*widths)
+    return Network(**{n: file.array(f"network.{n}", np.float32, shapes[n]) for n in shapes})
+
+
+def _calibration(header: Mapping[str, Any]) -> Calibration:
+    exons, genes = (np.array(header[level], float) for level in Calibration._fields)
+    fits = (exons.shape, genes.shape) == ((len(EXON_TERMS),), (len(GENE_TERMS),))
+    if not (fits and np.isfinite(exons).all() and np.isfinite(genes).all()):
+        raise ValueError("the calibration has the wrong numbers")
+    return Calibration(tuple(exons.tolist()), tuple(genes.tolist()))
+
+
+def _from_version_1(old: ModelFile) -> ModelFile:
+    """Its networks become the screen. The first pass's filter and the shared network are added."""
+    with open_model(GENERAL, KIND) as general:
+        arrays = {name: general.arrays[name] for name in general.arrays if name not in _TABLES}
+        header = {**general.header, "genetic_code": old.header["genetic_code"]}
+    header["origin"] = old.header["origin"] or {}
+    if "length_weights" in old.arrays:
+        for index, name in enumerate(list(_SCREEN)[1:]):
+            for part in Perceptron._fields:
+                arrays[f"{name}.{part}"] = old.arrays[f"network{index}.{part}"]
+        arrays["screen_lengths"] = old.arrays["length_weights"]
+        for name in _NETWORK_OUTPUTS:
+            arrays[f"network.{name}"] = arrays[f"network.{name}"] * np.float16(_VERSION_1_SHARE)
+    return ModelFile(KIND, 2, header, ChainMap(arrays, old.arrays))  # type: ignore[arg-type]
+
+
+FORMAT = ModelFormat(KIND, VERSION, _build, upgrades={1: _from_version_1})
+
+
+def load_model(name: str | Path) -> Model:
+    """A stored model by its name, or else a model file by its path."""
+    return FORMAT.load(name)

@@ -1,0 +1,1 @@
+"""Stage 4: the gene grammar, exact posteriors, and the genes that they support."""

@@ -1,0 +1,1 @@
+"""Making a model, from an annotation or from the genome alone."""

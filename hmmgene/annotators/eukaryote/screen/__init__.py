@@ -1,0 +1,1 @@
+"""Stage 2: small networks rescore the candidates, and the hopeless ones are dropped."""
