@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from training.eukaryote_corpus import CODE, MAMMALS, Species
 
 from hmmgene.annotators.eukaryote.decoding.calibration import Calibration
 from hmmgene.annotators.eukaryote.decoding.grammar import GeneGrammar
@@ -20,6 +19,7 @@ from hmmgene.annotators.eukaryote.network.network import Network, network_shapes
 from hmmgene.annotators.eukaryote.screen.screen import ScreenWeights
 from hmmgene.annotators.eukaryote.sequence.repeats import RepeatWords
 from hmmgene.compute.networks import InputScaling
+from training.eukaryote_corpus import CODE, MAMMALS, Species
 
 WIDTHS = {"end": 64, "exon": 128, "second": 64, "bin": 32}
 # The network must also work on drafts, on unmasked sequence, without a list of repeats, and with

@@ -35,8 +35,18 @@ from hmmgene.compute.networks import BLOCK, InputScaling, Perceptron, logistic
 from training.eukaryote_corpus import CODE, Species
 
 # The filter learns only from species that are never left out, so one serves every model.
-FILTER_BASES = {"human": 22_500_000, "mouse": 9_000_000, "daphnia": 2_500_000, "zymoseptoria": 1_500_000}
-_SCREEN_BASES = {"human": 32_000_000, "mouse": 10_000_000, "daphnia": 1_500_000, "zymoseptoria": 1_000_000}
+FILTER_BASES = {
+    "human": 22_500_000,
+    "mouse": 9_000_000,
+    "daphnia": 2_500_000,
+    "zymoseptoria": 1_500_000,
+}
+_SCREEN_BASES = {
+    "human": 32_000_000,
+    "mouse": 10_000_000,
+    "daphnia": 1_500_000,
+    "zymoseptoria": 1_000_000,
+}
 _USUAL_SCREEN_BASES = 2_500_000
 _FRAGMENTED_SHARE, _UNMASKED_SHARE = 0.15, 0.5
 # Of the false candidates, one in so many is kept.
@@ -130,7 +140,9 @@ def _train_end(
         rows &= (lesson.signal == signal) & ~lesson.is_cut
         inputs.append(lesson.end_inputs[rows].astype(np.float32))
         is_real.append(lesson.end_labels.is_real[rows])
-    return _classifier(np.concatenate(inputs), np.concatenate(is_real), _END_THINNING, _DROPOUT, rng)
+    return _classifier(
+        np.concatenate(inputs), np.concatenate(is_real), _END_THINNING, _DROPOUT, rng
+    )
 
 
 def _classifier(

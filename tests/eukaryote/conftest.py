@@ -1,7 +1,9 @@
 """A simulated genome, whose genes are known exactly."""
 
+import gzip
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +73,13 @@ def _simulate(genes, seed, code=1, longest=520):
 @pytest.fixture(scope="session")
 def simulate():
     return _simulate
+
+
+@pytest.fixture(scope="session")
+def arabidopsis_dna():
+    """400 kb that no stored model has learned from."""
+    path = Path(__file__).parents[1] / "pinned" / "data" / "arabidopsis.fna.gz"
+    return "".join(gzip.decompress(path.read_bytes()).decode().splitlines()[1:])
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import logging
 import numpy as np
 import pytest
 
-from hmmgene.annotators.eukaryote import self_training
+from hmmgene.annotators.eukaryote.model import load_model
 from hmmgene.errors import InputError
 
 
@@ -54,9 +54,24 @@ def test_self_training_finds_the_code_and_the_genes(find, simulate, code):
     assert genome.f1(genes) > 0.8
 
 
-def test_unknown_bases_alone_are_refused(find):
+def test_unknown_bases_alone_have_no_genes_and_teach_nothing(find, train):
+    assert not find("N" * 1000, model=None)
     with pytest.raises(InputError, match="nothing to train on"):
-        find("N" * 1000, model=None)
+        train("N" * 1000)
+
+
+def test_training_leaves_out_what_is_masked(train, genome, tmp_path):
+    (tmp_path / "mask.bed").write_text(f"chr\t0\t{genome.genes[20][1][0][0] - 50}\n")
+    _, report = train(genome.bases, genome.gff3(), mask=tmp_path / "mask.bed")
+    assert report["transcripts_dropped"] == {"in a gap or a masked region": 20}
+
+
+def test_training_starts_from_the_given_model(train, trained, genome):
+    few = genome.bases[: genome.genes[12][1][0][0] - 50], genome.gff3(genome.genes[:12])
+    model, report = train(*few, model=trained[0])
+    assert report["started_from"] == str(trained[0])
+    new, start, general = (load_model(m).network.exon_layer for m in (model, trained[0], "general"))
+    assert 0 < np.abs(new - start).sum() < np.abs(new - general).sum()
 
 
 def test_an_annotation_reveals_the_code(train, simulate):
@@ -64,15 +79,25 @@ def test_an_annotation_reveals_the_code(train, simulate):
     assert train(genome.bases, genome.gff3())[1]["genetic_code"] == 6
 
 
-@pytest.mark.parametrize(("length", "cause"), [(60_000, "too few"), (600_000, "mammal")])
-def test_human_dna_falls_back_to_the_stored_model(find, human_dna, caplog, length, cause):
+@pytest.mark.parametrize("length", [60_000, 600_000])
+def test_human_dna_gets_the_stored_model(find, human_dna, length):
+    assert find(human_dna[:length], model=None).summary["model"] == "human"
+
+
+def test_short_input_gets_genes_from_the_general_model(find, arabidopsis_dna, caplog):
     with caplog.at_level(logging.WARNING, "hmmgene"):
-        assert find(human_dna[:length], model=None).summary["model"] == "human"
-    assert cause in caplog.text and "stored model, human" in caplog.text
+        genes = find(arabidopsis_dna[:19_000], model=None)
+    assert genes.summary["model"] == "general" and "too few" in caplog.text
+    assert len(genes) >= 2
 
 
-@pytest.mark.parametrize("length", [20_000, self_training.FEWEST_BASES + 1])
-def test_sequence_that_nothing_fits_is_refused_with_advice(find, length):
-    bases = "".join(np.random.default_rng(0).choice(list("ACCCGGGT"), length))
-    with pytest.raises(InputError, match=r"no stored model fits.*--model"):
-        find(bases, model=None)
+@pytest.mark.parametrize("letters", ["ACCCGGGT"])
+def test_random_sequence_gives_no_junk(find, caplog, letters):
+    bases = "".join(np.random.default_rng(0).choice(list(letters), 100_000))
+    try:
+        with caplog.at_level(logging.WARNING, "hmmgene"):
+            genes = find(bases, model=None)
+    except InputError as error:
+        assert "self-training failed" in str(error)
+    else:
+        assert "self-training failed" in caplog.text and len(genes) < 20

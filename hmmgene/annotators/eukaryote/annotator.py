@@ -24,9 +24,14 @@ from hmmgene.sequence.pieces import Mask
 def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> Annotator:
     mask = read_mask(options.mask, [sequences])
     if options.model:
-        model, name = _named_model(options.model, sequences, options.code, mask, threads), options.model
+        model, name = (
+            _named_model(options.model, sequences, options.code, mask, threads),
+            options.model,
+        )
     else:
-        model, name = model_from_sequence(read_sample([sequences], mask), options.code, None, threads)
+        model, name = model_from_sequence(
+            read_sample([sequences], mask), options.code, None, threads
+        )
     if model.soft_masked is None:
         model = replace(model, soft_masked=is_soft_masked(sequences))
     return GeneFinder(Finder(model, mask, options.closed_ends), name, options)
@@ -59,8 +64,12 @@ class GeneFinder:
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
         model, candidates = self.finder.model, self.finder.candidates(contigs, threads)
         if candidates is None:
-            return Annotation(contigs, [], coding_tracks(contigs, None, np.zeros(0)) if tracks else {})
+            return Annotation(
+                contigs, [], coding_tracks(contigs, None, np.zeros(0)) if tracks else {}
+            )
         exons, (calls, posteriors) = candidates.exons, self.finder.decode(candidates, None, threads)
-        genes = called_genes(contigs, exons, calls, model.calibration, model.genetic_code, self.options)
+        genes = called_genes(
+            contigs, exons, calls, model.calibration, model.genetic_code, self.options
+        )
         coding = coding_tracks(contigs, exons, posteriors.exons) if tracks else {}
         return Annotation(contigs, genes, coding)

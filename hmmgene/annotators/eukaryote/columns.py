@@ -1,6 +1,6 @@
 """Tables held as named tuples of equally long arrays, and matrices with named columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np

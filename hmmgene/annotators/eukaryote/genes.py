@@ -34,7 +34,10 @@ def called_genes(
     options: GeneOptions,
 ) -> list[SplicedGene]:
     """The calls that are likely enough and long enough, named in order."""
-    of_exons, of_genes = calibration.exon_probabilities(calls), calibration.gene_probabilities(calls)
+    of_exons, of_genes = (
+        calibration.exon_probabilities(calls),
+        calibration.gene_probabilities(calls),
+    )
     genes = (
         SplicedGene(
             (build_transcript(contigs, exons, call, own, whole, code, options),),

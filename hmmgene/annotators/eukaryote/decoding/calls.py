@@ -52,6 +52,12 @@ def call_genes(exons: Exons, posteriors: Posteriors, threads: int = 1) -> list[C
     chances = np.split(span_posteriors(exons, posteriors.exons)[path], firsts)[1:]
     probabilities = posteriors.chain_probability(chains).tolist()
     return [
-        Call(chain, own, whole, bool(exons.closes[chain[0]] >= CUT), bool(exons.opens[chain[-1]] >= CUT))
+        Call(
+            chain,
+            own,
+            whole,
+            bool(exons.closes[chain[0]] >= CUT),
+            bool(exons.opens[chain[-1]] >= CUT),
+        )
         for chain, own, whole in zip(chains, chances, probabilities, strict=True)
     ]

@@ -91,14 +91,18 @@ class Decoder:
         intron_rows, intron = self._intron_rows(introns, exons)
         sites, places = lattice(stack([exons.rows(), intron_rows]), candidates.pieces)
         content = candidates.intron_content.site_scores(sites, self._code)
-        result = segment.posterior(sites._replace(score=sites.score + content), self._grammar, threads)
+        result = segment.posterior(
+            sites._replace(score=sites.score + content), self._grammar, threads
+        )
         exon_sites, intron_sites = np.split(places, [len(exons.start)])
         of_introns = np.bincount(intron, result.probability[intron_sites], len(introns.start))
         of_exons = result.probability[exon_sites]
-        return Posteriors(of_exons, of_introns, result, exon_sites, np.sort(intron_sites))
+        return Posteriors(
+            of_exons, of_introns.astype(float), result, exon_sites, np.sort(intron_sites)
+        )
 
     def _intron_rows(self, introns: Introns, exons: Exons) -> tuple[Rows, Indices]:
-        """A site for each intron and each kind of exon that ends where it begins, and its intron."""
+        """A site for each intron and each kind of exon before it, and each site's intron."""
         fits = np.isin(introns.end * 2 + introns.reverse, exons.start * 2 + exons.reverse)
         fits &= introns.end - introns.start >= SHORTEST_INTRON
         spliced = exons.right_is_spliced

@@ -75,7 +75,9 @@ class Proposal(NamedTuple):
         is_used[self.pairs[rows]] = True
         used, pairs = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[self.pairs[rows]]
         ends, end_posterior = take(self.ends, used), self.end_posterior[used]
-        kept = Proposal(self.sums, ends, end_posterior, pairs, self.posterior[rows], self.score[rows])
+        kept = Proposal(
+            self.sums, ends, end_posterior, pairs, self.posterior[rows], self.score[rows]
+        )
         return kept, used
 
     def exons(self, layout: Layout, code: int) -> Exons:
@@ -107,7 +109,10 @@ class FirstPass:
         ends, places = take(ends, alive), places[alive]
 
         five, three = _pairs(ends.signal, orf[alive])
-        left, right = np.minimum(places[five], places[three]), np.maximum(places[five], places[three])
+        left, right = (
+            np.minimum(places[five], places[three]),
+            np.maximum(places[five], places[three]),
+        )
         posterior = result.probability[right] * result.predecessor_probability(left, right)
         kept = posterior > _LEAST_POSTERIOR * np.exp(-ends.bonus[five] - ends.bonus[three])
         pairs = np.column_stack([five[kept], three[kept]])

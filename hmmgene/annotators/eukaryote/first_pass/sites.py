@@ -52,7 +52,7 @@ class FavouredSites(NamedTuple):
 
 
 class Signals(NamedTuple):
-    """In order. Each piece begins with an acceptor and ends with a donor, for exons that run off."""
+    """In order. A piece begins with an acceptor and ends with a donor, for exons that run off."""
 
     position: Indices
     signal: Indices

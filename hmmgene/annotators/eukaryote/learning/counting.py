@@ -86,7 +86,9 @@ def count(examples: Iterable[Example], bounds: Indices) -> Counts:
         phases += np.bincount((donors - frame[kinds[:, 1] == DONOR]) % 3, minlength=3)
         types = signals.exon_types(*kinds.T)
         of_exons = [np.diff(spans)[types == kind, 0] for kind in range(lengths.INTRON)]
-        sizes += [lengths.count_lengths(s) for s in (*of_exons, acceptors - donors, *_gaps(example))]
+        sizes += [
+            lengths.count_lengths(s) for s in (*of_exons, acceptors - donors, *_gaps(example))
+        ]
     return Counts(hexamers, triplets, sizes, phases, np.concatenate(windows))
 
 
@@ -96,7 +98,9 @@ def _gaps(example: Example) -> list[Indices]:
     gaps = as_intervals([(a.isoforms[0][-1, 1], b.isoforms[0][0, 0]) for a, b in neighbours])
     kinds = np.array([0 if a.reverse == b.reverse else 1 + a.reverse for a, b in neighbours])
     stretches = np.searchsorted(example.contigs.offsets, gaps - [1, 0], side="right")
-    is_known = (stretches[:, 0] == stretches[:, 1]) & ~overlapping(*gaps.T, example.unclear)
+    is_known = (stretches[:, 0] == stretches[:, 1]) & ~overlapping(
+        gaps[:, 0], gaps[:, 1], example.unclear
+    )
     return [np.diff(gaps)[is_known & (kinds == kind), 0] for kind in range(3)]
 
 

@@ -141,7 +141,9 @@ def cut_between_genes(contig: Example, size: int) -> Iterator[Example]:
     for start, end in pairwise(cuts.tolist()):
         lower_case = None if whole.lower_case is None else whole.lower_case[start:end]
         offsets = np.array([0, end - start])
-        stretch = replace(whole, bases=whole.bases[start:end], offsets=offsets, lower_case=lower_case)
+        stretch = replace(
+            whole, bases=whole.bases[start:end], offsets=offsets, lower_case=lower_case
+        )
         if not len(gap_free_pieces(stretch).start):
             continue
         first, last = np.searchsorted(spans[:, 0], [start, end])
@@ -174,12 +176,15 @@ def _copied(stretch: Example) -> Example:
     """So that its whole contig can be freed."""
     contigs, lower_case = stretch.contigs, stretch.contigs.lower_case
     lower_case = lower_case.copy() if lower_case is not None and lower_case.any() else None
-    return stretch._replace(contigs=replace(contigs, bases=contigs.bases.copy(), lower_case=lower_case))
+    return stretch._replace(
+        contigs=replace(contigs, bases=contigs.bases.copy(), lower_case=lower_case)
+    )
 
 
 def leading(examples: Sequence[Example], bases: int) -> Sequence[Example]:
     """The fewest from the start that hold so many bases, or else all."""
-    return examples[: np.searchsorted(np.cumsum([e.size for e in examples]), bases) + 1]
+    last = int(np.searchsorted(np.cumsum([example.size for example in examples]), bases))
+    return examples[: last + 1]
 
 
 def grouped(stretches: Sequence[Example], size: int) -> list[Example]:

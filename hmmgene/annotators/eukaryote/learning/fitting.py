@@ -120,14 +120,21 @@ def fit_network(
         return [sum(getattr(part, name) for part in parts) for name in trained]  # type: ignore[misc]
 
     def batches() -> Iterator[list[tuple[Lesson, int]]]:
-        order = itertools.chain.from_iterable(rng.permutation(len(lessons)) for _ in itertools.count())
+        order = itertools.chain.from_iterable(
+            rng.permutation(len(lessons)) for _ in itertools.count()
+        )
         while True:
             chosen = itertools.islice(order, schedule.lessons_in_step)
             yield [(lessons[index], int(rng.integers(2**32))) for index in chosen]
 
     weights = [getattr(network, name) for name in trained]
     descend(
-        weights, gradients, batches(), steps=schedule.steps, rate=schedule.rate, decay=schedule.decay
+        weights,
+        gradients,
+        batches(),
+        steps=schedule.steps,
+        rate=schedule.rate,
+        decay=schedule.decay,
     )
     return Network._make(part.astype(np.float16).astype(np.float32) for part in network)
 

@@ -62,13 +62,14 @@ def truth_in(layout: Layout, example: Example, code: int) -> Truth:
         isoforms = [[tuple(exon) for exon in exons.tolist()] for exons in gene.isoforms]
         shared = set(isoforms[0]).intersection(*isoforms) or set(isoforms[0])
         transcripts += [(gene.reverse, exons) for exons in gene.isoforms]
-        for exons in isoforms:
-            is_required += [exon in shared for exon in (exons[::-1] if gene.reverse else exons)]
+        for chain in isoforms:
+            is_required += [exon in shared for exon in (chain[::-1] if gene.reverse else chain)]
     known, source = known_exons(transcripts).clipped(gap_free_pieces(example.contigs))
     spans, frame = known.on_own_strands(layout)
     exons = exons_between(layout, code, spans, known.signals, frame)
     _, firsts = np.unique(exon_keys(exons), return_index=True)
-    unclear = example.unclear + layout.shift_from_source(example.unclear - [0, 1])
+    last_bases = example.unclear - np.array([0, 1])
+    unclear = example.unclear + layout.shift_from_source(last_bases)
     required = np.array(is_required, np.bool_)[source[firsts]]
     end_keys = _end_keys(spans, known.signals, frame[:, None])
     return Truth(take(exons, firsts), required, end_keys, unclear)

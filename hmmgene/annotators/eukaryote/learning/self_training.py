@@ -1,4 +1,4 @@
-"""A model from the genome alone: the shared network calls genes, and the tables are counted anew."""
+"""A model from the genome alone, by calling genes and counting the tables from them in turn."""
 
 import logging
 from collections.abc import Sequence
@@ -54,7 +54,9 @@ def model_from_sequence(
     model = replace(model, genetic_code=code or model.genetic_code, repeats=repeats)
     # A sample of a mammal has too few genes to improve on tables that were counted from real ones.
     if is_same_species and stored.is_sparse(model.tables):
-        log.info("%s: the sequence is like that of the stored model %s; using it", sample.name, name)
+        log.info(
+            "%s: the sequence is like that of the stored model %s; using it", sample.name, name
+        )
         return model, name
     if bases < FEWEST_BASES:
         cause = f"{bases:,} bases are too few for self-training ({FEWEST_BASES:,} needed)"
@@ -64,10 +66,14 @@ def model_from_sequence(
     log.info("%s: self-training", sample.name)
     faults = []
     for trial in trials(examples, model, threads):
-        adapted, health = _rounds(examples, trial.model, model, _ROUNDS, threads, caller, trial.health)
+        adapted, health = _rounds(
+            examples, trial.model, model, _ROUNDS, threads, caller, trial.health
+        )
         if health.fault is None:
             log.info("%s: self-training found %s", sample.name, health)
-            return replace(adapted, origin={"method": SELF_TRAINED, **health.report()}), SELF_TRAINED
+            return replace(
+                adapted, origin={"method": SELF_TRAINED, **health.report()}
+            ), SELF_TRAINED
         faults.append(f"{health.fault} ({health})")
     return _without_self_training(sample, model, name, faults[0], threads), name
 
@@ -112,7 +118,9 @@ def _rounds(
     """Call and count in turn. `health` is that of the round before, if any."""
     prior, rest = Prior.like(start.tables), list(examples)
     for number, size in enumerate(sizes):
-        bases_per_gene = health.bases / max(health.genes, 1) if health else start.tables.bases_per_gene
+        bases_per_gene = (
+            health.bases / max(health.genes, 1) if health else start.tables.bases_per_gene
+        )
         stretching = np.clip(bases_per_gene / _USUAL_BASES_PER_GENE, 1, _MOST_STRETCHING)
         sample = leading(rest, int(size * stretching))
         # Each round goes on where the last stopped, so that its mistakes cannot confirm themselves.

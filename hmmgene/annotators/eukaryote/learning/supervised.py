@@ -44,7 +44,9 @@ def supervised_model(
     tables, tables_without = fold_tables(examples, bounds, prior)
     coverage = _coverage(examples, replace(start, tables=tables), threads)
     if coverage < _COMPLETE:
-        log.info("the annotation has about %.0f%% of the genes; predicting the rest", 100 * coverage)
+        log.info(
+            "the annotation has about %.0f%% of the genes; predicting the rest", 100 * coverage
+        )
         sample = leading(examples, _BASES_FOR_FILLING)
         for _ in range(_FILLING_ROUNDS):
             filled, _ = labelled(sample, replace(start, tables=tables), threads, caller)
@@ -56,7 +58,10 @@ def supervised_model(
     learned, set_aside = split_off(list(zip(examples, tables_without, strict=True)))
     network = adapted_network(start.network, lessons_of(learned, start, threads), threads)
     model, accuracy = calibrated(replace(start, tables=tables, network=network), set_aside, threads)
-    report = {"share_of_genes_annotated": round(coverage, 2), "accuracy_on_genes_set_aside": accuracy}
+    report = {
+        "share_of_genes_annotated": round(coverage, 2),
+        "accuracy_on_genes_set_aside": accuracy,
+    }
     return model, report
 
 

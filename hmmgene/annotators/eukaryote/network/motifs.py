@@ -25,24 +25,24 @@ Codons = NDArray[np.uint8]
 
 
 class Spans(NamedTuple):
-    """The places where motifs begin: `count` of them from `first` on, `stride` bases apart."""
+    """Where motifs begin: so many `places` from `first` on, `stride` bases apart."""
 
     first: Indices  # (rows, spans)
-    count: Indices
+    places: Indices
     stride: int
 
 
 def motif_sums(codons: Codons, spans: Spans, motifs: Weights) -> Weights:
     """The rectified score of each motif, summed over each span, as (rows, spans, CHANNELS)."""
     sums = np.empty((*spans.first.shape, CHANNELS), np.float32)
-    _sum(codons, spans.first.ravel(), spans.count.ravel(), spans.stride, _aligned(motifs), sums)
+    _sum(codons, spans.first.ravel(), spans.places.ravel(), spans.stride, _aligned(motifs), sums)
     return sums
 
 
 def motif_gradient(codons: Codons, spans: Spans, motifs: Weights, at_sums: Weights) -> Weights:
     """The loss's gradient at the motifs, from that at the result of `motif_sums`."""
     gradient, at_sums = _aligned(np.zeros_like(motifs)), np.ascontiguousarray(at_sums, np.float32)
-    first, count = spans.first.ravel(), spans.count.ravel()
+    first, count = spans.first.ravel(), spans.places.ravel()
     _share_out(codons, first, count, spans.stride, _aligned(motifs), at_sums, gradient)
     return gradient
 
@@ -60,7 +60,7 @@ def _aligned(motifs: Weights) -> Weights:
 def _rows(codons: Codons, at: int) -> tuple[int, int, int, int]:
     """The first vector of each tap's weights, for a motif that begins at `at`."""
     return (
-        _VECTORS * np.int64(codons[np.uint64(at)]),
+        _VECTORS * codons[np.uint64(at)],
         _VECTORS * (TRIPLETS + codons[np.uint64(at + 3)]),
         _VECTORS * (2 * TRIPLETS + codons[np.uint64(at + 6)]),
         _VECTORS * (3 * TRIPLETS + codons[np.uint64(at + 9)]),

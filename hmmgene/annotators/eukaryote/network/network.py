@@ -1,8 +1,8 @@
 """The shared network. It corrects the screen's score of each exon, and scores being in an intron.
 
-    each end:   table scores, 40 letters, DNA and codon motifs -> a layer for its signal
-    each exon:  both ends' layers, table scores, repeats, codon motifs -> two layers -> a score
-    each bin:   table scores and repeats -> a layer -> a score for each strand
+each end:   table scores, 40 letters, DNA and codon motifs -> a layer for its signal
+each exon:  both ends' layers, table scores, repeats, codon motifs -> two layers -> a score
+each bin:   table scores and repeats -> a layer -> a score for each strand
 """
 
 import functools
@@ -115,8 +115,8 @@ def signal_rows(signal: Indices) -> list[slice]:
 
 def sum_scales(spans: Spans) -> tuple[Weights, Weights]:
     """Each span's count, and the factor that gives its sums a spread independent of that."""
-    counts = spans.count.astype(np.float32)[..., None]
-    return counts, _MOTIF_GAIN / np.sqrt(counts + 1)
+    counts = spans.places.astype(np.float32)[..., None]
+    return counts, (_MOTIF_GAIN / np.sqrt(counts + 1)).astype(np.float32)
 
 
 def output(units: Weights, weights: Weights) -> Weights:

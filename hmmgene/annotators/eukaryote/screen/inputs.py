@@ -91,7 +91,9 @@ def _score_spans(sums: Sums, edges: Indices, frames: Indices, scores: Weights) -
             mirror_low, mirror_high = np.uint64(size) - high, np.uint64(size) - low
             opposite = np.int32(sums[mirror_high, 0] - sums[mirror_low, 0])
             for frame in range(1, 3):
-                opposite = max(opposite, np.int32(sums[mirror_high, frame] - sums[mirror_low, frame]))
+                opposite = max(
+                    opposite, np.int32(sums[mirror_high, frame] - sums[mirror_low, frame])
+                )
             out[0], out[1], out[2] = out[own], max(out[second], out[third]), opposite * scale
 
 

@@ -145,4 +145,4 @@ def _sample_words(bases: Bases, ends: Indices, words: Words) -> int:
         ends[count], words[count] = at + 1, word
         sampled = word * _MIXER >> np.uint64(64 - _SAMPLING_BITS) == 0
         count += np.uint64(sampled & (known >= WORD_LENGTH))
-    return np.int64(count)
+    return int(np.int64(count))
