@@ -67,7 +67,7 @@ def test_training_leaves_out_what_is_masked(train, genome, tmp_path):
 
 
 def test_training_starts_from_the_given_model(train, trained, genome):
-    few = genome.bases[: genome.genes[12][1][0][0] - 50], genome.gff3(genome.genes[:12])
+    few = genome.bases[: genome.genes[30][1][0][0] - 50], genome.gff3(genome.genes[:30])
     model, report = train(*few, model=trained[0])
     assert report["started_from"] == str(trained[0])
     new, start, general = (load_model(m).network.exon_layer for m in (model, trained[0], "general"))
