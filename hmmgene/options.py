@@ -23,8 +23,8 @@ def option(default: Any, help: str, *uses: str) -> Any:
 
 @dataclass(frozen=True)
 class GeneOptions:
-    mode: Literal["prokaryote", "metagenome", "eukaryote"] = option(
-        "prokaryote", "the kind of input", *GENES
+    mode: Literal["auto", "prokaryote", "metagenome", "eukaryote"] = option(
+        "auto", "the kind of input; auto decides for the sample and for each contig", *GENES
     )
     model: str | None = option(
         None,

@@ -37,7 +37,7 @@ def test_text_as_people_and_spreadsheets_write_it():
         ({"start_codons": "AT"}, "codons"),
         ({"mask": 3}, "a path"),
         ({"mode": "eukaryote", "circular": True}, "does not apply"),
-        ({"hints": "x.bed"}, "hints does not apply in prokaryote mode"),
+        ({"hints": "x.bed", "mode": "prokaryote"}, "hints does not apply in prokaryote mode"),
     ],
 )
 def test_bad_values_are_named(values, message):

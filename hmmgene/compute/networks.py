@@ -5,10 +5,10 @@ lets threads and scattered jobs give the same bytes.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Weights
@@ -198,6 +198,6 @@ class InputScaling:
         return Perceptron(rewritten(network.hidden), network.output, rewritten(network.linear))
 
 
-def logistic(log_odds: ArrayLike) -> Weights:
+def logistic(log_odds: ArrayLike) -> NDArray[Any]:
     """Probabilities, in the precision of the input. This form cannot overflow."""
     return 0.5 + 0.5 * np.tanh(np.asarray(log_odds) / 2)

@@ -178,7 +178,7 @@ def open_model(name: str | Path, kind: str | None) -> Iterator[ModelFile]:
     except FileNotFoundError:
         raise _missing(name, kind) from None
     except OSError as error:
-        raise InputError(name, error.strerror or str(error)) from None
+        raise InputError(name, str(error.strerror or error).lower()) from None
     cause = f"damaged, or not a {kind or 'gene'} model made by hmmgene"
     with handle:
         try:

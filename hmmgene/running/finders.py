@@ -9,6 +9,7 @@ from hmmgene.features import Annotator, Trained
 from hmmgene.io.pipes import keeping_pipes
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
+from hmmgene.running.tasks import is_eukaryote
 
 
 @keeping_pipes()
@@ -23,6 +24,10 @@ def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:
             from hmmgene.annotators.segment import annotator as segment
 
             return segment.prepare(sequences, options, threads)
+        case GeneOptions(mode="auto"):
+            from hmmgene.annotators.auto import annotator as auto
+
+            return auto.prepare(sequences, options, threads)
         case GeneOptions(mode="eukaryote"):
             from hmmgene.annotators.eukaryote import annotator as eukaryote
 
@@ -31,6 +36,15 @@ def prepare(sequences: Sequences, options: Options, threads: int) -> Annotator:
             from hmmgene.annotators.prokaryote import annotator as prokaryote
 
             return prokaryote.prepare(sequences, options, threads)
+
+
+def finds_spliced_genes(sequences: Sequences, options: Options) -> bool:
+    """Whether `prepare` would give the eukaryote finder."""
+    if not (isinstance(options, GeneOptions) and options.mode == "auto"):
+        return is_eukaryote(options)
+    from hmmgene.annotators.auto.annotator import looks_eukaryotic
+
+    return looks_eukaryotic(sequences, options)
 
 
 @keeping_pipes()

@@ -18,9 +18,9 @@ from hmmgene.errors import HmmgeneError, InputError
 from hmmgene.features import Annotation, Annotator
 from hmmgene.io.atomic import atomic_open, check_replaceable, staged_folder
 from hmmgene.io.sequences.samples import Sequences, open_sequences
-from hmmgene.options import Options, SegmentOptions
+from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
+from hmmgene.running.finders import finds_spliced_genes, train
 from hmmgene.running.finders import prepare as prepare
-from hmmgene.running.finders import train
 from hmmgene.running.outputs import choose_outputs, job_files
 from hmmgene.running.results import Rendered, render, write_results
 from hmmgene.running.summary import Summary, describe
@@ -76,21 +76,37 @@ def run_jobs(
 ) -> Iterator[tuple[Job, dict[str, Any] | HmmgeneError]]:
     """Each job in order, with its summary or the reason that it was refused."""
 
-    def attempt(job: Job, threads: int) -> tuple[Job, dict[str, Any] | HmmgeneError]:
-        try:
-            return job, run_job(job, threads, progress)
-        except HmmgeneError as error:
-            return job, error.with_traceback(None)
-        except MemoryError:
-            return job, InputError(job.sample, "out of memory")
-        except Exception as error:  # a fault of ours must not cost the other samples
-            traceback.print_exc()
-            return job, InputError(job.sample, f"internal error, shown above: {error!r}")
-
     for small, members in groupby(jobs, _is_small):
         group = list(members)
         workers = min(threads, len(group)) if small else 1
-        yield from ordered_map(partial(attempt, threads=threads // workers), group, workers)
+        run = partial(_run_beside_others if workers > 1 else run_job, progress=progress)
+        attempt = partial(_attempt, run, threads=threads // workers)
+        for job, outcome in zip(group, ordered_map(attempt, group, workers), strict=True):
+            if isinstance(outcome, Job):
+                outcome = _attempt(partial(run_job, progress=progress), outcome, threads)
+            yield job, outcome
+
+
+def _attempt(run: Callable[..., Any], job: Job, threads: int) -> Any:
+    """What `run` returns, or else the error that stopped it."""
+    try:
+        return run(job, threads)
+    except HmmgeneError as error:
+        return error.with_traceback(None)
+    except MemoryError:
+        return InputError(job.sample, "out of memory")
+    except Exception as error:  # a fault of ours must not cost the other samples
+        traceback.print_exc()
+        return InputError(job.sample, f"internal error, shown above: {error!r}")
+
+
+def _run_beside_others(job: Job, threads: int, progress: Progress | None) -> dict[str, Any] | Job:
+    """A eukaryote's job is handed back, since several trainings at once take too much memory."""
+    sequences = open_sample(job.source, job.options)
+    opened = job._replace(source=sequences, spared=[job.source, *job.spared])
+    if finds_spliced_genes(sequences, job.options):
+        return opened
+    return run_job(opened, threads, progress)
 
 
 def open_sample(source: Any, options: Options) -> Sequences:
@@ -111,7 +127,9 @@ def read_batches(sequences: Sequences, options: Options) -> Iterator[Contigs]:
 
 
 def _reads_soft_masking(options: Options) -> bool:
-    return is_eukaryote(options) or getattr(options, "definition", None) == "ucsc"
+    if isinstance(options, GeneOptions):
+        return options.mode in ("auto", "eukaryote")
+    return isinstance(options, CpgOptions) and options.definition == "ucsc"
 
 
 def render_batches(
@@ -148,11 +166,8 @@ def train_model(
 
 def input_files(options: Options, sources: Iterable[Any]) -> list[Any]:
     """The files that a run reads, which none of its outputs may replace."""
-    named = [
-        value
-        for value in (*sources, *vars(options).values(), *getattr(options, "hints", ()))
-        if isinstance(value, Path)
-    ]
+    values = *sources, *vars(options).values(), *getattr(options, "hints", ())
+    named = [value for value in values if isinstance(value, Path)]
     return [*named, options.model] if options.model else named
 
 
@@ -176,7 +191,6 @@ def _overlapped(work: Callable[[Contigs], Result], batches: Iterable[Contigs]) -
 
 
 def _is_small(job: Job) -> bool:
-    """Eukaryotes are left out, since training on several at once would take too much memory."""
     if is_eukaryote(job.options) or not isinstance(job.source, Path):
         return False
     return not os.path.isfile(job.source) or os.path.getsize(job.source) < SMALL_FILE

@@ -90,6 +90,13 @@ class Contigs:
     def __iter__(self) -> Iterator[Bases]:
         return (self[index] for index in range(len(self)))
 
+    def select(self, chosen: NDArray[np.bool_]) -> "Contigs":
+        """The contigs for which `chosen` is true."""
+        if chosen.all():
+            return self
+        runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+        return Contigs.join([self.part(0, 0), *(self.part(first, last) for first, last in runs)])
+
     def part(self, first: int, last: int) -> "Contigs":
         """Contigs `first` up to, but not including, `last`."""
         span = slice(self.offsets[first], self.offsets[last])

@@ -12,6 +12,8 @@ from hmmgene.sequence.dna import UNKNOWN, Bases
 
 CODONS = ["".join(letters) for letters in product("ACGT", repeat=3)]
 UNKNOWN_CODON = 64
+AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+NO_RESIDUE = len(AMINO_ACIDS)  # the number for a stop, or for a codon with an unknown base
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,14 @@ def genetic_code(number: int) -> GeneticCode:
     table = tables[number]
     residues = ("*" if c in table.stop_codons else table.forward_table[c] for c in CODONS)
     return GeneticCode(number, "".join(residues) + "X", tuple(table.start_codons))
+
+
+def residue_numbers(letters: str) -> NDArray[np.uint8]:
+    """Each letter's index in AMINO_ACIDS, or else NO_RESIDUE."""
+    return np.array([f"{AMINO_ACIDS}{letter}".index(letter) for letter in letters], np.uint8)
+
+
+@functools.cache
+def residue_table(code: int) -> NDArray[np.uint8]:
+    """The residue number of each codon."""
+    return residue_numbers(genetic_code(code).residues)

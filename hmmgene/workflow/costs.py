@@ -22,6 +22,7 @@ class Rates(NamedTuple):
 
 _ANNOTATING = {
     "prokaryote": Rates(0.05, 0.1, 280, 10),
+    "auto": Rates(0.2, 0.5, 350, 7),  # as for a eukaryote, which it may be
     "metagenome": Rates(0.1, 0.08, 300, 0.5),
     "eukaryote": Rates(0.2, 0.5, 350, 7),
     "cpg": Rates(0.02, 0.016, 200, 2),

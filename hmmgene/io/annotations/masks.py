@@ -25,6 +25,14 @@ def read_mask(path: Path | None, samples: Sequence[Sequences]) -> dict[str, Inte
     """
     if path is None:
         return None
+    if len(samples) > 1:
+        return _read(path, samples)
+    if path not in (kept := samples[0].whole.masks):
+        kept[path] = _read(path, samples)
+    return kept[path]
+
+
+def _read(path: Path, samples: Sequence[Sequences]) -> dict[str, Intervals]:
     rows: dict[str, list[BedRow]] = defaultdict(list)
     for row in read_bed_rows(path):
         rows[row.contig].append(row._replace(extra=[]))

@@ -29,6 +29,7 @@ class Record:
         self.name, self.description, self.line = name, description, line
         self.circular = False
         self.bases = bytearray()
+        # A flag for each base, up to the last piece that has any lower case.
         self.lower_case = bytearray() if lower_case else None
 
     def extend(self, letters: bytes) -> int | None:
@@ -36,9 +37,10 @@ class Record:
         codes = letters.translate(ENCODING, _SPACE)
         if NOT_DNA in codes and (stranger := _STRANGER.search(letters)):
             return stranger.start()
-        self.bases += codes
-        if self.lower_case is not None:
+        if self.lower_case is not None and not letters.isupper():
+            self.lower_case += bytes(len(self.bases) - len(self.lower_case))
             self.lower_case += letters.translate(_IS_LOWER_CASE, _SPACE)
+        self.bases += codes
         return None
 
     def why_not_dna(self, letter: str) -> str:

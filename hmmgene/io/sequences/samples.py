@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from hmmgene.compute.arrays import Flags
 from hmmgene.errors import InputError
 from hmmgene.io.pipes import PipeCopy, display_name, is_pipe, require_unchanged, stamp
 from hmmgene.io.sequences.fasta import Record, read_fasta
@@ -57,6 +58,7 @@ class Sequences:
         self.path = path  # None unless the sample is a file
         self.readable_path = path  # for a pipe, its temporary copy
         self.whole = self  # for a selection of contigs, the sample that they were taken from
+        self.masks: dict[Path, Any] = {}  # read and checked once, for all of the sample's finders
         self._records = records
         self._unique_names = unique_names
         self._kept: dict[bool, list[Contigs]] = {}
@@ -64,9 +66,12 @@ class Sequences:
         self._checked = False
 
     def batches(self, lower_case: bool = False) -> Iterator[Contigs]:
-        """Whole contigs: a few megabases at a time, or one long contig alone."""
-        if lower_case in self._kept:
-            return iter(self._kept[lower_case])
+        """Whole contigs: a few megabases at a time, or one long contig alone.
+
+        Soft-masking is read on request, and may then come with later passes too.
+        """
+        if kept := self._kept.get(lower_case) or self._kept.get(True):
+            return iter(kept)
         records = self._records(lower_case) if self._checked else self._checking(lower_case)
         rest = _in_batches(records)
         head: deque[Contigs] = deque()
@@ -214,17 +219,29 @@ def _in_batches(records: Iterable[Record]) -> Iterator[Contigs]:
 
 def _take_contigs(batch: list[Record]) -> Contigs:
     """Empty the list into one batch."""
-    cases = [record.lower_case for record in batch if record.lower_case is not None]
     contigs = Contigs(
         [record.name for record in batch],
         [record.description for record in batch],
         np.frombuffer(_joined([record.bases for record in batch]), np.uint8),
         np.array([0, *itertools.accumulate(len(record.bases) for record in batch)]),
         np.array([record.circular or _tagged_circular(record.description) for record in batch]),
-        np.frombuffer(_joined(cases), np.bool_) if cases else None,
+        _lower_case_flags(batch),
     )
     batch.clear()
     return contigs
+
+
+def _lower_case_flags(batch: list[Record]) -> Flags | None:
+    """Pages of zeros that are never written take no memory."""
+    if batch[0].lower_case is None:
+        return None
+    flags, offset = np.zeros(sum(len(record.bases) for record in batch), np.bool_), 0
+    for record in batch:
+        if record.lower_case:
+            flags[offset : offset + len(record.lower_case)] = np.frombuffer(record.lower_case, bool)
+            record.lower_case = None
+        offset += len(record.bases)
+    return flags
 
 
 def _tagged_circular(description: str) -> bool:

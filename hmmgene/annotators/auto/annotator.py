@@ -1,0 +1,212 @@
+"""Choose a sample's mode, and hand each contig to the gene finder for its kind."""
+
+import logging
+import threading
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from hmmgene.annotators.auto.judging import SHORTEST_JUDGED, Judgement, judge
+from hmmgene.annotators.auto.merging import merged
+from hmmgene.annotators.auto.survey import Composition, Kind, Selection, is_eukaryote, survey
+from hmmgene.annotators.organelle.markers import stored_markers
+from hmmgene.annotators.organelle.recognition import PLASTID_CODE
+from hmmgene.compute.arrays import Flags
+from hmmgene.features import Annotation, Annotator, ContigKind
+from hmmgene.io.annotations.masks import read_mask
+from hmmgene.io.model_file import open_model, stored_model_kinds
+from hmmgene.io.sequences.samples import Sequences
+from hmmgene.options import GeneOptions
+from hmmgene.sequence.dna import Contigs
+
+Mode = Literal["prokaryote", "metagenome", "eukaryote"]
+
+_SHARED_MODEL = "general"  # the stored model of either finder that is for no one species
+_STANDARD_CODES = (1, PLASTID_CODE)  # such organelles' genes are like a bacterium's
+
+log = logging.getLogger("hmmgene")
+
+
+class Finder(Protocol):
+    def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation: ...
+
+
+class Route(NamedTuple):
+    """Which finder a contig goes to."""
+
+    kind: Kind
+    code: int | None = None  # an organelle's
+
+
+def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "AutoFinder":
+    """A model or hints settle the mode. Otherwise the sample's own sequence decides."""
+    composition: Composition | None = None
+    if options.model:
+        mode, composition = _mode_of_model(options.model, bool(options.hints))
+        training, reason = sequences, f"the model {options.model} is for that mode"
+    elif options.hints:
+        mode, training, reason = "eukaryote", sequences, "hints were given"
+    else:
+        composition, training, mode, reason = _chosen_from_sequence(sequences, options, threads)
+    log.info("%s: %s mode, since %s", sequences.name, mode, reason)
+    main = _prepare_finder(training, replace(options, mode=mode), threads)
+    return AutoFinder(main, mode, reason, composition, sequences, options)
+
+
+def looks_eukaryotic(sequences: Sequences, options: GeneOptions) -> bool:
+    """Whether `prepare` would choose the eukaryote mode."""
+    if options.model:
+        return _mode_of_model(options.model, bool(options.hints))[0] == "eukaryote"
+    return bool(options.hints) or survey(sequences, 1).composition.kind == "eukaryote"
+
+
+def _mode_of_model(name: str, has_hints: bool) -> tuple[Mode, Composition | None]:
+    """A model that auto mode saved goes on judging each contig, as its sample's run did."""
+    kinds = stored_model_kinds(name)
+    if "prokaryote" in kinds and not has_hints:
+        return "prokaryote", None
+    if "eukaryote" in kinds:
+        return "eukaryote", None
+    with open_model(name, None) as file:
+        if file.kind == "eukaryote" or has_hints:
+            return "eukaryote", Composition.stored_in(file)
+        is_mixture = file.header.get("scope") == "mixture"
+        return "metagenome" if is_mixture else "prokaryote", Composition.stored_in(file)
+
+
+def _chosen_from_sequence(
+    sequences: Sequences, options: GeneOptions, threads: int
+) -> tuple[Composition, Sequences, Mode, str]:
+    """Also the contigs of the sample's main kind, which alone train its model."""
+    composition, judgements = survey(sequences, threads)
+    is_main = [_of_main_kind(judgement, composition) for judgement in judgements]
+    training = sequences if all(map(np.all, is_main)) else Selection(sequences, is_main)
+    share = composition.eukaryote_share
+    if composition.kind == "eukaryote":
+        return composition, training, "eukaryote", f"{share:.1%} of its bases look eukaryotic"
+    if composition.kind == "organelle":
+        return composition, training, "prokaryote", "it holds only organelles"
+    if composition.kind == "unknown":
+        reason = f"no contig has the {SHORTEST_JUDGED:,} known bases that judging needs"
+        return composition, training, "prokaryote", reason
+    is_mixture = False
+    mode: Mode = "metagenome" if is_mixture else "prokaryote"
+    genomes = "several genomes" if is_mixture else "one genome"
+    return (
+        composition,
+        training,
+        mode,
+        f"{1 - share:.1%} of its bases look prokaryotic, of {genomes}",
+    )
+
+
+def _of_main_kind(judgement: Judgement, composition: Composition) -> Flags:
+    is_main = is_eukaryote(judgement, composition)[0] == (composition.kind == "eukaryote")
+    is_main[list(judgement.organelles)] = False
+    return is_main
+
+
+def _prepare_finder(sequences: Sequences, options: GeneOptions, threads: int) -> Annotator:
+    """Only the finders that a sample needs are imported, which saves start-up time."""
+    if options.mode == "eukaryote":
+        from hmmgene.annotators.eukaryote import annotator as eukaryote
+
+        return eukaryote.prepare(sequences, options, threads)
+    from hmmgene.annotators.prokaryote import annotator as prokaryote
+
+    return prokaryote.prepare(sequences, options, threads)
+
+
+class AutoFinder:
+    """The sample's own finder, and stored ones for the contigs of other kinds."""
+
+    def __init__(
+        self,
+        main: Annotator,
+        mode: Mode,
+        reason: str,
+        composition: Composition | None,  # None if the options settled every contig's kind
+        sequences: Sequences,
+        options: GeneOptions,
+    ) -> None:
+        self._main, self._mode, self._reason = main, mode, reason
+        self._composition, self._sequences, self._options = composition, sequences, options
+        self._main_route = Route("eukaryote" if mode == "eukaryote" else "prokaryote")
+        self._finders: dict[Route, Finder] = {self._main_route: main}
+        self._lock = threading.Lock()
+        # Read now, since a pipe or a temporary file may be gone when a stray contig turns up.
+        self._mask = read_mask(options.mask, [sequences]) if composition else None
+
+    def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
+        if self._composition is None:
+            return self._main.annotate(contigs, tracks=tracks, threads=threads)
+        kinds, routes = self._kinds_and_routes(contigs, self._composition)
+        parts = []
+        for route, chosen in routes.items():
+            finder, own = self._finder(route), contigs.select(chosen)
+            part = finder.annotate(own, tracks=tracks, threads=threads)
+            if route.kind == "eukaryote" and "cds" not in (self._options.features or ["cds"]):
+                part.features = []
+            parts.append((chosen, part))
+        annotation = parts[0][1] if len(parts) == 1 else merged(contigs, parts)
+        for chosen, part in parts:  # a finder may know the code of a contig that has no genes
+            for index, own_kind in zip(
+                np.flatnonzero(chosen), part.contig_kinds or (), strict=False
+            ):
+                kinds[index] = kinds[index]._replace(genetic_code=own_kind.genetic_code)
+        annotation.contig_kinds = kinds
+        return annotation
+
+    def model_bytes(self) -> bytes:
+        model = self._main.model_bytes()
+        return self._composition.added_to(model) if self._composition else model
+
+    def summary(self) -> dict[str, Any]:
+        summary = {"mode": self._mode, "mode_reason": self._reason} | self._main.summary()
+        if self._composition and self._composition.kind == "organelle":
+            summary["genetic_code"] = self._options.code  # None gives that of most genes
+        return summary | {"mode": self._mode}
+
+    def _kinds_and_routes(
+        self, contigs: Contigs, composition: Composition
+    ) -> tuple[list[ContigKind], dict[Route, Flags]]:
+        judgement = judge(contigs)
+        verdicts, of_eukaryote = is_eukaryote(judgement, composition)
+        routes = {Route("prokaryote"): ~verdicts, Route("eukaryote"): verdicts}
+        has_no_guide = composition.kind in ("unknown", "organelle")
+        kinds = [
+            ContigKind("unknown", None, None)
+            if has_no_guide and not log_odds
+            else ContigKind("eukaryote", probability, None)
+            if probability > 0.5
+            else ContigKind("prokaryote", 1 - probability, None)
+            for log_odds, probability in zip(
+                judgement.log_odds.tolist(), of_eukaryote.tolist(), strict=True
+            )
+        ]
+        for index, (name, code, probability) in judgement.organelles.items():
+            if composition.kind == "organelle" and self._options.code:
+                code = self._options.code
+            kinds[index] = ContigKind("organelle", probability, code, name)
+            for chosen in routes.values():
+                chosen[index] = False
+            route = Route("organelle", code)
+            routes.setdefault(route, np.zeros(len(contigs), np.bool_))[index] = True
+        return kinds, {route: chosen for route, chosen in routes.items() if chosen.any()}
+
+    def _finder(self, route: Route) -> Finder:
+        with self._lock:
+            if route not in self._finders:
+                self._finders[route] = self._stored_finder(route)
+            return self._finders[route]
+
+    def _stored_finder(self, route: Route) -> Finder:
+        """It learns nothing from the sample, so a scattered job's parts all make the same one."""
+        options = replace(self._options, model=_SHARED_MODEL, code=route.code, hints=())
+        if route.kind == "organelle" and route.code and route.code not in _STANDARD_CODES:
+            from hmmgene.annotators.organelle.genes import MitochondrionFinder
+
+            return MitochondrionFinder(stored_markers(), route.code, options, self._mask)
+        mode: Mode = "eukaryote" if route.kind == "eukaryote" else "metagenome"
+        return _prepare_finder(Selection(self._sequences, []), replace(options, mode=mode), 1)

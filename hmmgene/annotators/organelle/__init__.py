@@ -1,0 +1,1 @@
+"""Mitochondria and plastids: recognised, and given their genetic code, by their proteins."""
