@@ -2,13 +2,11 @@
 
 import dataclasses
 import functools
-import tempfile
-import weakref
 from pathlib import Path
 from typing import Any, Self
 
 from hmmgene.api.gene_results import GeneResults
-from hmmgene.api.inputs import mask_as_file, open_source, split_off_mask
+from hmmgene.api.inputs import mask_as_file, open_source, split_off_mask, temporary_path
 from hmmgene.errors import UsageError
 from hmmgene.features import Annotator
 from hmmgene.io.atomic import FilePath, atomic_open
@@ -105,9 +103,7 @@ class GeneFinder:
         return self._private_copy(self._annotator.model_bytes())
 
     def _private_copy(self, model_bytes: bytes) -> Path:
-        folder = tempfile.TemporaryDirectory(prefix="hmmgene-")
-        weakref.finalize(self, folder.cleanup)
-        path = Path(folder.name, "model.npz")
+        path = temporary_path(self)
         path.write_bytes(model_bytes)
         return path
 

@@ -73,15 +73,14 @@ def _copy_of_open_file(file: IO[Any]) -> Sequences:
     given = getattr(file, "name", None)
     path = Path(given) if isinstance(given, str | os.PathLike) and os.path.isfile(given) else None
     name = str(path or "open file")
-    folder = tempfile.TemporaryDirectory(prefix="hmmgene-", ignore_cleanup_errors=True)
-    with open(Path(folder.name, "input"), "wb") as copy:
+    sequences = Sequences(name, lambda lower_case: read_file(copy, name, lower_case), path)
+    copy = temporary_path(sequences)
+    with open(copy, "wb") as target:
         try:
             while block := file.read(_COPIED_AT_ONCE):
-                copy.write(block.encode(errors="replace") if isinstance(block, str) else block)
+                target.write(block.encode(errors="replace") if isinstance(block, str) else block)
         except UnicodeDecodeError:
             raise InputError(name, "is not text in its encoding; open it with mode 'rb'") from None
-    sequences = Sequences(name, partial(read_file, Path(copy.name), name), path)
-    weakref.finalize(sequences, folder.cleanup)
     return sequences
 
 
@@ -102,15 +101,21 @@ def mask_as_file(options: AnyOptions, mask: Any, sequences: Sequences) -> Iterat
     if mask is None or not isinstance(options, GeneOptions):
         yield options
         return
-    with tempfile.TemporaryDirectory(prefix="hmmgene-") as folder:
-        path = Path(folder, "mask")
-        path.write_text("".join(_bed_rows(mask, sequences)), encoding="utf-8")
-        try:
-            yield dataclasses.replace(options, mask=path)
-        except InputError as error:
-            if Path(error.source) != path:
-                raise
-            raise InputError("mask", error.cause, error.line) from None
+    path = temporary_path(sequences)  # an annotator may read it again as late as any contig
+    path.write_text("".join(_bed_rows(mask, sequences)), encoding="utf-8")
+    try:
+        yield dataclasses.replace(options, mask=path)
+    except InputError as error:
+        if Path(error.source) != path:
+            raise
+        raise InputError("mask", error.cause, error.line) from None
+
+
+def temporary_path(owner: object) -> Path:
+    """For a file that is removed when its `owner` is no longer used."""
+    folder = tempfile.TemporaryDirectory(prefix="hmmgene-")
+    weakref.finalize(owner, folder.cleanup)
+    return Path(folder.name, "file")
 
 
 def _bed_rows(mask: Any, sequences: Sequences) -> Iterator[str]:

@@ -166,3 +166,10 @@ def test_every_kind_of_feature_has_its_member(made_up, monkeypatch):
     assert {each.type for each in genes.to_seqrecords()[0].features} == {"CDS"}
     everything = genes.to_seqrecords(genes.features)[0].features
     assert {"tRNA", "repeat_region", "gene"} < {each.type for each in everything}
+
+
+def test_a_mask_in_memory_reaches_a_contig_of_another_kind(bacterial_dna, human_dna):
+    contigs = {"bacterium": bacterial_dna[:60_000], "human": human_dna[420_000:445_000]}
+    assert library.find_genes(contigs)["human"]
+    masked = library.find_genes(contigs, mask={"human": [(0, 25_000)]})
+    assert masked.contig_kinds["human"].kind == "eukaryote" and masked["human"] == []
