@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 CORES ?= all
+WORKERS ?= 2
+TESTS ?= tests
 BIN := $(VENV)/bin
 
 .PHONY: demo test lint format clean
@@ -10,12 +12,13 @@ demo: $(VENV)/.run
 	@echo "Open results/report.html"
 
 test: $(VENV)/.test
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest --numprocesses $(WORKERS) $(TESTS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakemake --lint
 
 format: $(VENV)/.test

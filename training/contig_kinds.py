@@ -2,8 +2,8 @@
 
     python -m training.contig_kinds DATA CORPUS -o hmmgene/models/auto/kinds.npz
 
-DATA is the benchmark data and CORPUS comes from `training.prokaryote_corpus`. With `--fold K`,
-that fold's species are left out, which is how `benchmarks/auto.py` measures accuracy.
+DATA is the benchmark data and CORPUS comes from `training.prokaryote_corpus`.
+`benchmarks/auto.py` measures accuracy by leaving out one fold of the species at a time.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 from hmmgene.annotators.auto import sketch
 from hmmgene.annotators.auto.model import KindModel
 from hmmgene.annotators.auto.traits import Tables, contig_traits, spread_windows, trait_names
-from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
+from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.descent import descend, minibatches
 from hmmgene.compute.networks import (
     BLOCK,
@@ -50,9 +50,10 @@ EUKARYOTE_FOLDS = (
     ("drosophila", "daphnia", "pombe", "trypanosoma"),
 )
 FOLDS = len(EUKARYOTE_FOLDS)
+PROKARYOTE_SETS = ("prokaryote", "refseq", "unannotated", "mobile")
 
 _SHORTEST, _LONGEST = 250, 60_000  # pieces are drawn evenly on a log scale between these
-_PIECES_OF_EUKARYOTE, _PIECES_OF_GENOME, _PIECES_OF_PHAGE = 1200, 300, 100
+_PIECES_OF_EUKARYOTE, _PIECES_OF_GENOME, _PIECES_OF_PHAGE = 2400, 300, 100
 _EUKARYOTE_BASES = 12_000_000
 _PHAGE_BASES = 400_000  # anything shorter is a phage, a plasmid or a tiny genome
 _MEMBERS, _STEPS, _BATCH = 4, 4000, 256
@@ -81,8 +82,6 @@ class Source(NamedTuple):
 class Examples(NamedTuple):
     traits: Weights
     is_eukaryote: Flags
-    fold: Indices
-    weight: Floats
 
 
 def prokaryote_sources(*folders: Path) -> Iterator[Source]:
@@ -103,9 +102,9 @@ def eukaryote_sources(data: Path, part: str) -> Iterator[Source]:
                 yield Source(name, folder, True, fold)
 
 
-def training_sources(data: Path, corpus: Path) -> list[Source]:
-    sets = [data / name for name in ("prokaryote", "refseq", "unannotated", "mobile")]
-    return [*prokaryote_sources(*sets, corpus), *eukaryote_sources(data, "train")]
+def training_sources(data: Path, *corpora: Path) -> list[Source]:
+    sets = [data / name for name in PROKARYOTE_SETS]
+    return [*prokaryote_sources(*sets, *corpora), *eukaryote_sources(data, "train")]
 
 
 class Usage(NamedTuple):
@@ -203,10 +202,13 @@ def variants_of_eukaryote(
     is_kept = is_coding | ~is_intron
     yield bases[is_kept], 0.3
     # A transition at a third position nearly always keeps the amino acid.
-    to_strong, to_weak = np.uint8([G, C, G, C, UNKNOWN]), np.uint8([A, T, A, T, UNKNOWN])
-    for transitions, rate, weight in ((to_strong, 0.45, 0.3), (to_weak, 0.3, 0.1)):
-        rates = np.where(is_coding, 1.4 * rate * (transitions is to_strong), 0.7 * rate)
-        shifted = np.where(~is_fixed & (rng.random(len(bases)) < rates), transitions[bases], bases)
+    to_strong, to_weak = np.array([[G, C, G, C, UNKNOWN], [A, T, A, T, UNKNOWN]], np.uint8)
+    for transitions, in_genes, elsewhere, weight in (
+        (to_strong, 0.63, 0.315, 0.3),
+        (to_weak, 0.0, 0.21, 0.1),
+    ):
+        is_changed = ~is_fixed & (rng.random(len(bases)) < np.where(is_coding, in_genes, elsewhere))
+        shifted = np.where(is_changed, transitions[bases], bases)
         yield (shifted[is_kept] if rng.random() < 0.5 else shifted), weight
 
 
@@ -226,7 +228,7 @@ def make_examples(sources: Sequence[Source], tables: Tables) -> Examples:
     for source in sources:
         if source.is_eukaryote:
             variants = [
-                (bases, round(weight * _PIECES_OF_EUKARYOTE * 2))
+                (bases, round(weight * _PIECES_OF_EUKARYOTE))
                 for bases, weight in variants_of_eukaryote(source, rng)
             ]
         else:
@@ -237,8 +239,7 @@ def make_examples(sources: Sequence[Source], tables: Tables) -> Examples:
         for bases, count in variants:
             bases = bases[bases < UNKNOWN]
             traits = piece_traits(bases, *random_pieces(len(bases), count, rng), tables)
-            labels = np.full(count, source.is_eukaryote), np.full(count, source.fold)
-            parts.append(Examples(traits, *labels, np.ones(count)))
+            parts.append(Examples(traits, np.full(count, source.is_eukaryote)))
     return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -246,7 +247,7 @@ def fit_network(examples: Examples) -> NamedNetwork:
     """Both kinds weigh the same, so the output is a log-likelihood ratio."""
     scaling = InputScaling(examples.traits, least_spread=0.01)
     inputs, labels = scaling(examples.traits), examples.is_eukaryote
-    weight = examples.weight / np.bincount(labels, examples.weight)[labels.astype(int)]
+    weight = 1 / np.bincount(labels)[labels.astype(int)]
 
     def member(rng: np.random.Generator) -> Perceptron:
         network = Perceptron.random(inputs.shape[1], BLOCK, rng)
@@ -276,11 +277,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--fold", type=int, choices=range(FOLDS), help="the fold to leave out")
     arguments = parser.parse_args()
     sources = training_sources(arguments.data / "data", arguments.corpus)
-    model = fit_model([source for source in sources if source.fold != arguments.fold])
-    arguments.output.write_bytes(model.to_bytes())
+    arguments.output.write_bytes(fit_model(sources).to_bytes())
 
 
 if __name__ == "__main__":

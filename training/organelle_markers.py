@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from Bio import SeqIO
 from Bio.SeqRecord import SeqRecord
 from numpy.typing import NDArray
 
@@ -34,7 +33,7 @@ from hmmgene.compute.arrays import Flags, Indices
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import NO_RESIDUE, residue_numbers
 from hmmgene.sequence.strands import both_strands
-from training.contig_kinds import FOLDS, training_sources
+from training.contig_kinds import training_sources
 from training.prokaryote_corpus import fetch_archives, matching_members, read_records
 
 _CCT = {"registry": "Debian", "package": "cct-examples", "version": "1:1.0.3-1"}
@@ -74,7 +73,8 @@ class Proteins(NamedTuple):
         words, letters = np.zeros((2, count), np.uint32)
         for offset in range(WORD_LENGTH):
             residues = self.residues[offset : offset + count].astype(np.uint32)
-            words = words << BITS_PER_RESIDUE | residues
+            words <<= BITS_PER_RESIDUE
+            words |= residues
             letters |= np.uint32(1) << residues
         is_varied = np.bitwise_count(letters) >= _LEAST_DISTINCT_RESIDUES
         places = np.flatnonzero(is_varied & (letters < 1 << NO_RESIDUE))
@@ -83,7 +83,7 @@ class Proteins(NamedTuple):
 
 
 def joined(proteins: Sequence[NDArray[np.uint8]]) -> Proteins:
-    separator = np.uint8([NO_RESIDUE])
+    separator = np.array([NO_RESIDUE], np.uint8)
     residues = np.concatenate([part for protein in proteins for part in (protein, separator)])
     return Proteins(residues, np.cumsum([0, *(len(protein) + 1 for protein in proteins)]))
 
@@ -230,13 +230,16 @@ def without_prokaryote_words(markers: Markers, genomes: Iterable[Contigs]) -> Ma
     return replace(markers, weights=weights.clip(min=0))
 
 
+def read_organelles(source: dict[str, str], downloads: Path) -> list[SeqRecord]:
+    return read_records(source | {"format": "genbank"}, downloads)
+
+
 def read_seeds(downloads: Path) -> list[dict[str, list[str]]]:
     seeds = []
     for sources, wanted in ((MITOCHONDRIA, _MITOCHONDRIAL_GENE), (PLASTIDS, _PLASTID_GENE)):
         by_name = defaultdict(list)
         for source in sources:
-            records = read_records(source | {"format": "genbank"}, downloads)
-            for name, letters in named_proteins(records):
+            for name, letters in named_proteins(read_organelles(source, downloads)):
                 if wanted.fullmatch(name):
                     by_name[name].append(letters)
         seeds.append(dict(by_name))
@@ -247,19 +250,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--fold", type=int, choices=range(FOLDS), help="prokaryotes to leave out")
     parser.add_argument("downloads", type=Path, help="where to keep the packages")
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument(
-        "--leave-out", nargs="*", default=[], metavar="GENBANK", help="genomes to be tested on"
-    )
     arguments = parser.parse_args()
-    records = (record for path in arguments.leave_out for record in SeqIO.parse(path, "genbank"))
-    left_out = [letters for _, letters in named_proteins(records)]
     swiss_prot, seeds = read_swiss_prot(arguments.downloads), read_seeds(arguments.downloads)
     sources = training_sources(arguments.data / "data", arguments.corpus)
-    genomes = (s.contigs() for s in sources if not s.is_eukaryote and s.fold != arguments.fold)
-    markers = without_prokaryote_words(fit_markers(swiss_prot, seeds, left_out), genomes)
+    genomes = (s.contigs() for s in sources if not s.is_eukaryote)
+    markers = without_prokaryote_words(fit_markers(swiss_prot, seeds), genomes)
     arguments.output.write_bytes(markers.to_bytes())
 
 

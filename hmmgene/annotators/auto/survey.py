@@ -3,9 +3,10 @@
 import io
 import zipfile
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hmmgene.annotators.auto.judging import SHORTEST_JUDGED, Judgement, eukaryote_log_odds, judge
 from hmmgene.annotators.auto.model import stored_model
@@ -80,8 +81,7 @@ def survey(sequences: Sequences, threads: int) -> Survey:
     log_odds, bases = np.hstack([*parts, *pools])
     if not len(bases):
         return Survey(Composition("organelle" if organelle_bases else "unknown", 0.0), judgements)
-    share = _eukaryote_share(log_odds, bases)
-    return Survey(Composition("eukaryote" if share > 0.5 else "prokaryote", share), judgements)
+    return Survey(composition_of(log_odds, bases), judgements)
 
 
 def _look(batch: Contigs) -> tuple[Indices, Judgement, Floats]:
@@ -95,8 +95,8 @@ def _look(batch: Contigs) -> tuple[Indices, Judgement, Floats]:
     return lengths, judge(batch), pool
 
 
-def _eukaryote_share(log_odds: Floats, bases: Floats) -> float:
-    """The mixing proportion, by expectation-maximisation."""
+def composition_of(log_odds: Floats, bases: NDArray[Any]) -> Composition:
+    """The mixing proportion of contigs with these lengths, by expectation-maximisation."""
     order = np.lexsort((bases, log_odds))  # so that the order of the contigs changes no bit
     log_odds, weights, share = log_odds[order], bases[order] / bases.sum(), 0.5
     for _ in range(_SHARE_ROUNDS):
@@ -104,7 +104,7 @@ def _eukaryote_share(log_odds: Floats, bases: Floats) -> float:
         share, before = float((weights * logistic(log_odds + prior)).sum()), share
         if abs(share - before) < 1e-4:
             break
-    return round(min(share, 1.0), 4)
+    return Composition("eukaryote" if share > 0.5 else "prokaryote", round(min(share, 1.0), 4))
 
 
 def is_eukaryote(judgement: Judgement, composition: Composition) -> tuple[Flags, Floats]:
