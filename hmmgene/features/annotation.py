@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.features.spliced import SplicedGene, Transcript
+from hmmgene.features.kinds import Feature
 from hmmgene.sequence.dna import Contigs
 
 
@@ -47,7 +47,7 @@ class Annotation:
     """An annotator's result for one batch of contigs."""
 
     contigs: Contigs
-    features: Sequence[Any]  # each a Feature, in the order of the contigs, then by start
+    features: Sequence[Feature]  # in the order of the contigs, then by start
     tracks: dict[str, Track]  # keyed by the file's infix: "coding.forward", "cpg", a state
     # In place of `tracks` that would not fit in memory: consecutive pieces, made on demand.
     track_pieces: Iterable[TrackPiece] = ()
@@ -55,13 +55,6 @@ class Annotation:
     contig_kinds: Sequence[ContigKind] | None = None
     # Further counts for the summary, which adds up the batches'.
     counts: Mapping[str, int] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.features and isinstance(self.features[0], Transcript):  # stands for its gene
-            self.features = [
-                SplicedGene((each,)) if isinstance(each, Transcript) else each
-                for each in self.features
-            ]
 
     def pieces(self) -> Iterable[TrackPiece]:
         """The tracks, whichever way they were given."""

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from hmmgene.errors import InputError
-from hmmgene.features import Annotation, Exon, Transcript
+from hmmgene.features import Annotation, Exon, SplicedGene, Transcript
 from hmmgene.io.annotations.annotated_bases import (
     coding_bases,
     transcripts_by_contig,
@@ -248,7 +248,8 @@ def test_our_own_files_are_read_back(read, write):
         name = f"c;1_{number}"
         genes.append(Transcript(name, "c;1", strand, exons[::strand], 0.25, *ends, 1, "", ""))
     contigs = Contigs.from_arrays(["c;1"], [encode("A" * 100_000)])
-    found = read(write(Annotation(contigs, genes, {})).encode()).transcripts
+    annotation = Annotation(contigs, [SplicedGene((gene,)) for gene in genes], {})
+    found = read(write(annotation).encode()).transcripts
     assert [(t.gene_id, t.contig, t.strand, t.score) for t in found] == [
         (gene.id, gene.contig, gene.strand, 0.25) for gene in genes
     ]
