@@ -21,6 +21,7 @@ from benchmarks.harness import (
     score,
     unpacked,
 )
+from hmmgene.features import Region
 from hmmgene.io.annotations.bed_rows import read_bed, read_bed_rows
 from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.sequence import dna
@@ -108,7 +109,7 @@ def _cross_validate(
     return islands, track
 
 
-def _spans(islands: Iterable[hmmgene.Region]) -> NDArray[np.int64]:
+def _spans(islands: Iterable[Region]) -> NDArray[np.int64]:
     return as_intervals([(island.start, island.end) for island in islands])
 
 
