@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hmmgene.annotators.segment.measurements import Observer, Survey
 from hmmgene.annotators.segment.model import LabelledModel, example_names, load_model
 from hmmgene.annotators.segment.placement import OnBases, OnSites
-from hmmgene.annotators.segment.regions import Regions, Runs
-from hmmgene.compute.arrays import Floats, Indices
-from hmmgene.compute.jit import inline, kernel
+from hmmgene.annotators.segment.regions import Regions
+from hmmgene.annotators.segment.runs import Piece, Runs
+from hmmgene.compute.arrays import Floats
 from hmmgene.errors import HmmgeneError, InputError, UsageError
-from hmmgene.features import TRACK_STEPS, Annotation, Track, TrackPiece
+from hmmgene.features import Annotation, Track, TrackPiece
 from hmmgene.hmm import HMM, ImpossibleSequenceError, ModelError, ObservationError
 from hmmgene.hmm.data import Batch
 from hmmgene.io.sequences.samples import Sequences
@@ -96,7 +95,7 @@ class Segmenter:
     def _decode(
         self, batch: Batch, placement: OnBases, tracks: bool
     ) -> tuple[list[Runs], Iterable[TrackPiece]]:
-        model, path = self._labelled.model, np.zeros(0, np.int16)
+        model, path = self._labelled.model, None
         trellis = model.trellis(batch, may_cut_short=False) if isinstance(model, HMM) else None
         if self._options.decoding == "viterbi":
             small = np.min_scalar_type(len(model.start))
@@ -105,7 +104,10 @@ class Segmenter:
         keeps_tracks = tracks and (not trellis or batch.size * len(self._tracks) <= _KEPT_CELLS)
 
         def summarise(span: slice, posterior: Floats) -> tuple[Runs, TrackPiece | None]:
-            runs = self._runs(span, posterior, path[span], placement.breaks)
+            chosen = None if path is None else self._label_of.take(path[span])
+            runs = Piece(span, posterior, placement.breaks).label_runs(
+                self._labelled.members, chosen
+            )
             return runs, track_piece(span, posterior) if keeps_tracks else None
 
         if trellis and batch.size:
@@ -119,61 +121,9 @@ class Segmenter:
             return runs, trellis.stream().map(track_piece)
         return runs, [piece[1] for piece in pieces if piece[1]]
 
-    def _runs(self, span: slice, posterior: Floats, path: NDArray[Any], breaks: Indices) -> Runs:
-        """The path's label at each step or, without a path, the likeliest."""
-        labels = self._label_of.take(path) if len(path) else np.zeros(len(posterior), np.int16)
-        values = np.empty(len(posterior))
-        for label, states in enumerate(self._labelled.members):
-            _offer_label(posterior, label, np.array(states), len(path) > 0, labels, values)
-        starts = _run_starts(labels, span.start, breaks)
-        return Runs(starts + span.start, labels[starts], np.add.reduceat(values, starts))
-
     def _track_piece(self, placement: OnBases, span: slice, posterior: Floats) -> TrackPiece:
-        tracks, levels = {}, np.empty(len(posterior), np.uint8)
+        piece, tracks = Piece(span, posterior, placement.breaks), {}
         for name, states in self._tracks.items():
-            _round_total(posterior, np.array(states), levels)
-            firsts = _run_starts(levels, span.start, placement.breaks)
-            ends, kept = np.append(firsts[1:], len(levels)), levels[firsts] > 0
-            values = (levels[firsts[kept]] / TRACK_STEPS).astype(np.float32)
-            bounds = placement.painted(firsts[kept] + span.start, ends[kept] + span.start)
-            tracks[name] = Track(*bounds, values)
+            firsts, ends, values = piece.track(states)
+            tracks[name] = Track(*placement.painted(firsts, ends), values)
         return TrackPiece(*placement.piece(span), tracks)
-
-
-def _run_starts(values: NDArray[Any], first: int, breaks: Indices) -> Indices:
-    """Where the value changes or there is a break, in a piece that begins at step `first`."""
-    changes = np.ones(len(values), np.bool_)
-    np.not_equal(values[1:], values[:-1], out=changes[1:])
-    low, high = np.searchsorted(breaks, [first, first + len(values)])
-    changes[breaks[low:high] - first] = True
-    return np.flatnonzero(changes)
-
-
-@inline
-def _total(posterior: Floats, position: int, states: Indices) -> float:
-    total = 0.0
-    for index in range(len(states)):
-        total += posterior[position, np.uint64(states[index])]
-    return total
-
-
-@kernel
-def _offer_label(
-    posterior: Floats,
-    label: int,
-    states: Indices,
-    decided: bool,
-    labels: NDArray[np.int16],
-    values: Floats,
-) -> None:
-    """Note the label's probability where it was chosen or, if none was, where it leads."""
-    for position in range(len(posterior)):
-        total = _total(posterior, position, states)
-        if labels[position] == label or (not decided and total > values[position]):
-            labels[position], values[position] = label, total
-
-
-@kernel
-def _round_total(posterior: Floats, states: Indices, levels: NDArray[np.uint8]) -> None:
-    for position in range(len(posterior)):
-        levels[position] = np.int64(_total(posterior, position, states) * TRACK_STEPS + 0.5)

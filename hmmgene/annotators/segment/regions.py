@@ -1,26 +1,18 @@
 """Segments as arrays, since a chromosome may have millions."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hmmgene.annotators.segment.model import LabelledModel
 from hmmgene.annotators.segment.placement import OnBases
-from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.annotators.segment.runs import Runs
+from hmmgene.compute.arrays import Indices
 from hmmgene.features import Region
 from hmmgene.sequence.dna import Contigs
 
 _AT_ONCE = 1 << 14
-
-
-class Runs(NamedTuple):
-    """Stretches of steps with one label that tile a piece of a batch, and cross no break."""
-
-    starts: Indices
-    labels: NDArray[np.int16]
-    sums: Floats  # of the label's posterior probability
 
 
 class Regions(Sequence[Region]):

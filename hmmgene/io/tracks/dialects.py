@@ -1,6 +1,7 @@
 """The layouts of tracks as text, told apart by their first rows."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +14,10 @@ MAX_COLUMNS = 64  # of values
 
 # A name, a position, and an end or a strand. Other separators are matched to be refused by name.
 _ROW = re.compile(r'\s*[^\s,;]+[\s,;"]+\d[\d.,eE+]*[\s,;"]+(-?\d|[-+]\s)')
+# What is left of a row with a fault in it, which must be refused and not skipped as a heading.
+_FAULTY_ROW = re.compile(r"\S+\t([^\t]*\t)?-?\d+(\t|$)|.*\s\d+\s+\d+\s")
 _BED_METHYL_WIDTH, _MODKIT_WIDTH = 11, 18
+_LOOKED_AT = 1000  # characters of a line
 _WIDEST_SITE = 3  # bases, as of a CHG whose strands are merged
 _PERCENT_SLACK = 1.01  # MethylDackel rounds percentages down to whole numbers
 _MOST = 0.9  # the share of rows that must fit a layout
@@ -42,24 +46,28 @@ class Dialect(NamedTuple):
 
 
 def is_row(line: str) -> bool:
-    return bool(_ROW.match(line)) and not line.lstrip().startswith("#")
+    return bool(_ROW.match(line) or _FAULTY_ROW.match(line[:_LOOKED_AT]))
 
 
 def recognise(rows: list[list[str]]) -> Dialect:
     """From the fields of a file's first rows. Raises ValueError with the cause if none fits."""
-    width = len(rows[0])
+    width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
     if width < 4:
         if re.search("[,;]", "".join(rows[0])):
             raise ValueError("columns must be separated by tabs or spaces, not by , or ;")
         raise ValueError("a track needs a value after the contig, start and end of each row")
-    if rows[0][2] in ("+", "-") and width >= 6:
+    if rows[0][2].strip('"') in ("+", "-") and width >= 6:
         only = _kind_to_keep(rows, 5, "CG")
-        return Dialect("Bismark cytosine report", width, None, (3, 4), True, _from_both, only)
-    if width >= _BED_METHYL_WIDTH and rows[0][5] in ("+", "-", "."):
+        return Dialect(
+            f"Bismark cytosine report ({only[1]})", width, None, (3, 4), True, _from_both, only
+        )
+    if width >= _BED_METHYL_WIDTH and rows[0][5].strip('"') in ("+", "-", "."):
         if width >= _MODKIT_WIDTH:
             only = _kind_to_keep(rows, 3, "m")
-            return Dialect("bedMethyl", width, 2, (11, 9), False, _from_total, only)
+            return Dialect(
+                f"bedMethyl (code {only[1]})", width, 2, (11, 9), False, _from_total, only
+            )
         return Dialect("bedMethyl", width, 2, (10, 9), False, _from_percent)
     if width - 3 > MAX_COLUMNS:
         raise ValueError(f"has {width - 3:,} columns of values, but the limit is {MAX_COLUMNS}")

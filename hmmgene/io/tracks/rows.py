@@ -57,7 +57,7 @@ def _whole_lines(text: IO[str]) -> bytes:
 def _why_stopped(table: columns.Table, block: bytes, dialect: Dialect) -> str:
     fields = block.split(b"\n")[table.line].decode().split()
     if table.outcome == columns.WRONG_WIDTH or table.column >= len(fields):
-        return f"has {len(fields)} columns, but this {dialect.name} began with {dialect.width}"
+        return f"has {len(fields)} columns, but this {dialect.name} has {dialect.width}; write NA for a missing value"
     field = fields[table.column]
     advice = "; write decimals with a point, and no separators of thousands" * ("," in field)
     return (
@@ -75,7 +75,10 @@ def _interpret(
 
     column = dict(zip(np.flatnonzero(dialect.kinds()).tolist(), table.numbers.T, strict=True))
     starts, ends = column[1] - dialect.is_one_based, column[dialect.end or 1]
-    require((starts >= 0) & (ends <= MAX_POSITION), f"positions must be from 0 to {MAX_POSITION:,}")
+    require(
+        (starts >= 0) & (ends <= MAX_POSITION),
+        f"positions must be numbers from 0 to {MAX_POSITION:,}",
+    )
     require((starts == np.floor(starts)) & (ends == np.floor(ends)), "positions must be whole")
     require(starts < ends, "the row ends before it starts")
 
@@ -90,9 +93,11 @@ def _interpret(
         require(is_possible, "the methylated reads must be from none to all of the reads")
 
     firsts = table.name_changes[:, 0]
-    names = [block[start:end].decode() for _, start, end in table.name_changes.tolist()]
-    if "".join(names).count('"'):
-        require(np.zeros(1, np.bool_), "contig names are in quotes; save the table without them")
+    # R writes names in quotes.
+    names = [
+        block[start:end].decode().strip('"') or '""'
+        for _, start, end in table.name_changes.tolist()
+    ]
     kept: Flags | slice = slice(None)
     sizes = np.diff(firsts, append=len(starts))
     if dialect.only:
@@ -120,6 +125,8 @@ def _joined(names: list[str], parts: list[Intervals], source: str) -> Block:
     starts, ends, values = map(np.concatenate, zip(*parts, strict=True))
     if (starts >= ends).any() or ends.max() > MAX_POSITION:
         raise InputError(source, "this bigWig is damaged: an interval has impossible ends")
+    if any(name.split() != [name] for name in set(names)):
+        raise InputError(source, "has a contig whose name is empty or has white space")
     if (abs(values) > MAX_VALUE).any():
         raise InputError(source, f"has a value that is infinite, or over {MAX_VALUE:g} in size")
     sizes = np.array([len(part.starts) for part in parts])

@@ -31,8 +31,8 @@ BATCH_BASES = 1 << 25  # since a few long rows may be cut into many bins
 
 _OPENING = 1 << 17  # characters that are looked at to recognise a file
 _MOST_HEADINGS = 10  # lines of titles and column names before the first row
-_REMARK = re.compile(r"\s*(#|$|(track|browser)\s)", re.IGNORECASE)
-_SEQUENCE_FILE = re.compile(r"\s*(>|@|LOCUS |ID   )")
+_REMARK = re.compile(r'\s*"?(#|$|(track|browser)\s)', re.IGNORECASE)
+_SEQUENCE_FILE = re.compile(r"\s*(>|@|<|LOCUS |ID   |##gff)")
 _SPOOL_IN_MEMORY = 1 << 25  # bytes
 
 
@@ -88,8 +88,7 @@ def _recognise(opening: str, source: str) -> tuple[dialects.Dialect, int] | None
     for place, (index, line) in enumerate(numbered[: _MOST_HEADINGS + 1]):
         if line.startswith(("fixedStep", "variableStep")):
             raise InputError(source, "this is a wiggle file; convert it to bigWig or bedGraph")
-        # A first row with a fault in it must be refused, and not skipped as a heading.
-        if dialects.is_row(line) or re.match(r"\S+\t[^\t]*(\t|(?<=\t))-?\d+(\t|$)", line):
+        if dialects.is_row(line):
             try:
                 return dialects.recognise([row.split() for _, row in numbered[place:]]), index
             except ValueError as error:
