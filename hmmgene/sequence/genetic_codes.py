@@ -15,6 +15,39 @@ UNKNOWN_CODON = 64
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 NO_RESIDUE = len(AMINO_ACIDS)  # the number for a stop, or for a codon with an unknown base
 
+_STANDARD_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
+# For each of NCBI's tables: where it differs from the standard code, and its start codons.
+# Biopython has them too, but takes as long to import them as we take to annotate a phage.
+_TABLES = {
+    1: ("", "TTG CTG ATG"),
+    2: ("AGA=* AGG=* ATA=M TGA=W", "ATT ATC ATA ATG GTG"),
+    3: ("ATA=M CTA=T CTC=T CTG=T CTT=T TGA=W", "ATA ATG GTG"),
+    4: ("TGA=W", "TTA TTG CTG ATT ATC ATA ATG GTG"),
+    5: ("AGA=S AGG=S ATA=M TGA=W", "TTG ATT ATC ATA ATG GTG"),
+    6: ("TAA=Q TAG=Q", "ATG"),
+    9: ("AAA=N AGA=S AGG=S TGA=W", "ATG GTG"),
+    10: ("TGA=C", "ATG"),
+    11: ("", "TTG CTG ATT ATC ATA ATG GTG"),
+    12: ("CTG=S", "CTG ATG"),
+    13: ("AGA=G AGG=G ATA=M TGA=W", "TTG ATA ATG GTG"),
+    14: ("AAA=N AGA=S AGG=S TAA=Y TGA=W", "ATG"),
+    15: ("TAG=Q", "ATG"),
+    16: ("TAG=L", "ATG"),
+    21: ("AAA=N AGA=S AGG=S ATA=M TGA=W", "ATG GTG"),
+    22: ("TAG=L TCA=*", "ATG"),
+    23: ("TTA=*", "ATT ATG GTG"),
+    24: ("AGA=S AGG=K TGA=W", "TTG CTG ATG GTG"),
+    25: ("TGA=G", "TTG ATG GTG"),
+    26: ("CTG=A", "CTG ATG"),
+    27: ("TAA=Q TAG=Q", "ATG"),
+    28: ("", "ATG"),
+    29: ("TAA=Y TAG=Y", "ATG"),
+    30: ("TAA=E TAG=E", "ATG"),
+    31: ("TGA=W", "ATG"),
+    32: ("TAG=W", "TTG CTG ATT ATC ATA ATG GTG"),
+    33: ("AGA=S AGG=K TAA=Y TGA=W", "TTG CTG ATG GTG"),
+}
+
 
 @dataclass(frozen=True)
 class GeneticCode:
@@ -44,14 +77,13 @@ def codon_indices(bases: Bases) -> NDArray[np.uint8]:
 @functools.cache
 def genetic_code(number: int) -> GeneticCode:
     """Codons that some tables list as both residue and stop (27, 28, 31) count as stops."""
-    from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
-
-    if number not in tables:
-        known = ", ".join(map(str, tables))
+    if number not in _TABLES:
+        known = ", ".join(map(str, _TABLES))
         raise UsageError(f"{number} is not an NCBI genetic code; choose from {known}")
-    table = tables[number]
-    residues = ("*" if c in table.stop_codons else table.forward_table[c] for c in CODONS)
-    return GeneticCode(number, "".join(residues) + "X", tuple(table.start_codons))
+    differences, starts = _TABLES[number]
+    residues = dict(zip(CODONS, _STANDARD_CODE, strict=True))
+    residues |= dict(difference.split("=") for difference in differences.split())
+    return GeneticCode(number, "".join(residues.values()) + "X", tuple(starts.split()))
 
 
 def residue_numbers(letters: str) -> NDArray[np.uint8]:

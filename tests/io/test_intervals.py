@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from hmmgene.errors import InputError
-from hmmgene.io.annotations.intervals import merge_intervals, read_bed, read_bed_rows
+from hmmgene.io.annotations.bed_rows import read_bed, read_bed_rows
+from hmmgene.sequence.intervals import merge_intervals
 
 
 @pytest.fixture
