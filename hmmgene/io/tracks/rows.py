@@ -57,7 +57,8 @@ def _whole_lines(text: IO[str]) -> bytes:
 def _why_stopped(table: columns.Table, block: bytes, dialect: Dialect) -> str:
     fields = block.split(b"\n")[table.line].decode().split()
     if table.outcome == columns.WRONG_WIDTH or table.column >= len(fields):
-        return f"has {len(fields)} columns, but this {dialect.name} has {dialect.width}; write NA for a missing value"
+        cause = f"has {len(fields)} columns, but this {dialect.name} has {dialect.width}"
+        return cause + "; write NA for a missing value" * (len(fields) < dialect.width)
     field = fields[table.column]
     advice = "; write decimals with a point, and no separators of thousands" * ("," in field)
     return (
