@@ -3,12 +3,15 @@
 import csv
 import gzip
 import sys
+import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import numpy as np
 
+from benchmarks._prokaryote_context import code_rows, plasmid_rows, strain_rows
 from benchmarks.harness import (
     HMMGENE,
     Settings,
@@ -19,17 +22,10 @@ from benchmarks.harness import (
     scorer,
     unpacked,
 )
+from hmmgene import find_genes
 
-# Each fold holds one genome with verified starts, and its members' relatives in the corpus.
-FOLDS = {
-    "ecoli": "senterica kpneumoniae mmazei macetivorans cruddii lambda t4 phix174 ppcp1",
-    "mtuberculosis": "msmegmatis saureus sepidermidis tkodakarensis",
-    "hsalinarum": "bsubtilis bamyloliquefaciens ctrachomatis",
-    "apernix": "asaccharovorans paeruginosa",
-    "synechocystis": "mmycoides mgallisepticum",
-}
+SETS = ("refseq", "prokaryote", "mobile", "unannotated")
 MIXED = ("ecoli", "mtuberculosis", "hsalinarum", "bsubtilis", "mmycoides")
-MIXED_RELATIVES = "senterica kpneumoniae msmegmatis bamyloliquefaciens mgallisepticum"
 FRAGMENT_LENGTHS = (300, 1000, 5000)
 
 PYRODIGAL = (sys.executable, "-m", "pyrodigal", "-f", "gff")
@@ -58,79 +54,56 @@ def _genomes(settings: Settings) -> Path:
     return settings.data / "data" / "prokaryote"
 
 
-def _corpus(settings: Settings) -> Path:
-    folder = settings.work / "corpus"
-    if not folder.exists():
-        run([sys.executable, "-m", "training.prokaryote_corpus", folder])
-    return folder
-
-
-def _held_out_models(settings: Settings) -> dict[str, Path]:
-    """For each genome, and for the mixture, a general model that never saw it."""
-    from training.prokaryote import study, train
-    from training.prokaryote_genomes import read_annotated_phages
-
-    folds = {name: [name, *others.split()] for name, others in FOLDS.items()}
-    folds["mixed"] = [*MIXED, *MIXED_RELATIVES.split()]
-    paths = {fold: settings.work / f"without-{fold}.npz" for fold in folds}
-    if missing := [fold for fold, path in paths.items() if not path.exists()]:
-        corpus = _corpus(settings)
-        studied, phages = study(corpus, _genomes(settings)), read_annotated_phages(corpus)
-        for fold in missing:
-            paths[fold].write_bytes(train(studied, phages, folds[fold]).to_bytes())
-    return {name: paths[fold] for fold in FOLDS for name in folds[fold]} | {"mixed": paths["mixed"]}
+def held_out_models(settings: Settings) -> dict[str, Path]:
+    """For each genome, as "set/name", a general model that never saw its genus."""
+    corpus, folder = settings.work / "corpus", settings.work / "held-out"
+    if not (folder / "models.tsv").exists():
+        if not corpus.exists():
+            run([sys.executable, "-m", "training.prokaryote_corpus", corpus])
+        sets = (settings.data / "data" / name for name in SETS)
+        run([sys.executable, "-m", "training.prokaryote", *sets, corpus, "--held-out", folder])
+    return {row["genome"]: folder / row["model"] for row in _table(folder / "models.tsv")}
 
 
 def accuracy(settings: Settings) -> None:
-    models = _held_out_models(settings)
-    rows = [
-        (peer, _scored(settings, _genomes(settings) / peer["name"], models[peer["name"]]))
-        for peer in _table(settings.data / "baselines" / "prokaryote.tsv")
-    ]
-    genomes = [row for row in rows if row[0]["kind"] == "genome"]
-    others = [row for row in rows if row[0]["kind"] != "genome"]
-    groups = [(peer["name"], [(peer, ours)]) for peer, ours in rows]
-    groups += [("all genomes", genomes), ("phages and plasmid", others)]
-    print_table(
-        "Genes with default settings: hmmgene (Pyrodigal)",
-        ({"Input": name} | _compared(group) for name, group in groups),
-    )
-    print_table("Fragments of five genomes in one file", _fragment_rows(settings, models["mixed"]))
-    print_table("Genomes on which no setting was chosen", _further_rows(settings))
+    models = held_out_models(settings)
+    print_table("Genes with default settings: hmmgene (Pyrodigal)", gene_rows(settings, models))
+    print_table("Fragments of five genomes in one file", fragment_rows(settings, models))
+    print_table("Plasmids in four hosts", plasmid_rows(settings.data / "data", models))
+    print_table("Six strains, each with 50 SNPs", strain_rows(settings.data / "data", models))
+    print_table("Genetic codes", code_rows(settings.data / "data", models))
 
 
-def _further_rows(settings: Settings) -> list[dict[str, str]]:
-    """The corpus's annotated genomes, under a model that learned from the benchmark's alone."""
-    from training.prokaryote import study, train
-
-    corpus, model = _corpus(settings), settings.work / "without-corpus.npz"
-    manifest = _table(corpus / "manifest.tsv")
-    if not model.exists():
-        studied = study(_genomes(settings), corpus)
-        model.write_bytes(train(studied, [], [row["name"] for row in manifest]).to_bytes())
-    rows, theirs = [], settings.work / "peer.gff3"
-    for row in manifest:
-        if row["kind"] == "genome" and int(row["genes"]):
-            folder = corpus / row["name"]
-            run(
-                [*PYRODIGAL, "-i", folder / "genome.fa.gz", "-g", row["genetic_code"], "-o", theirs]
+def gene_rows(settings: Settings, models: dict[str, Path]) -> list[dict[str, str]]:
+    groups = defaultdict(list)
+    for peer in _table(settings.data / "baselines" / "refseq.tsv"):
+        if peer["program"] == "pyrodigal":
+            groups[peer["set"], peer["set"]].append(peer)
+    for peer in _table(settings.data / "baselines" / "prokaryote.tsv"):
+        label = "older annotations" if peer["kind"] == "genome" else "their phages and plasmid"
+        groups["prokaryote", label].append(peer)
+    rows = []
+    for (group, label), peers in groups.items():
+        pairs = []
+        for peer in peers:
+            name = f"{group}/{peer['name']}"
+            folder = settings.data / "data" / name
+            genes = find_genes(
+                folder / "genome.fa.gz", mode="prokaryote", model=str(models[name]), threads=1
             )
-            peer = score(settings, "prokaryote", folder, theirs)
-            rows.append((peer, _scored(settings, folder, model)))
-    return [{"Input": f"{len(rows)} genomes"} | _compared(rows)]
+            genes.write(settings.work, "calls", ["gff3"])
+            pairs.append(
+                (peer, score(settings, "prokaryote", folder, settings.work / "calls.genes.gff3"))
+            )
+        rows.append({"Input": f"{label} ({len(pairs)})"} | _compared(pairs))
+    return rows
 
 
-def _scored(settings: Settings, folder: Path, model: Path) -> dict[str, float]:
-    options = "--model", model, "--outputs", "gff3"
-    run([*HMMGENE, "genes", folder / "genome.fa.gz", "-o", settings.work, *options])
-    return score(settings, "prokaryote", folder, settings.work / "genome.genes.gff3")
-
-
-def _compared(rows: list[tuple[Any, dict[str, float]]]) -> dict[str, str]:
-    columns = {
+def _compared(rows: list[tuple[dict[str, str], dict[str, float]]]) -> dict[str, str]:
+    columns: dict[str, tuple[str, Any, str]] = {
         "Missed": ("missed", sum, ",.0f"),
         "Extra": ("extra", sum, ",.0f"),
-        "Gene F1": ("gene_f1", mean, ".2f"),
+        "Found under 50 residues": ("tiny_found", sum, ".0f"),
         "Exact genes (%)": ("exact_recall", mean, ".1f"),
         "Brier": ("brier", mean, ".2f"),
         "Calibration error": ("calibration_error", mean, ".2f"),
@@ -138,7 +111,9 @@ def _compared(rows: list[tuple[Any, dict[str, float]]]) -> dict[str, str]:
     }
     cells = {}
     for title, (key, pool, form) in columns.items():
-        if pairs := [(ours[key], float(peer[key])) for peer, ours in rows if key in ours]:
+        if pairs := [
+            (ours[key], float(peer[key])) for peer, ours in rows if key in ours and key in peer
+        ]:
             mine, theirs = map(pool, zip(*pairs, strict=True))
             cells[title] = f"{mine:{form}} ({theirs:{form}})"
     return cells
@@ -156,17 +131,19 @@ def _mixture(settings: Settings, length: int) -> tuple[Path, dict[str, set[str]]
     return path, names
 
 
-def _fragment_rows(settings: Settings, model: Path) -> list[dict[str, object]]:
+def fragment_rows(settings: Settings, models: dict[str, Path]) -> list[dict[str, Any]]:
+    """Each genome is scored in a run of the whole mixture, under its own held-out model."""
     peers = _table(settings.data / "baselines" / "fragments.tsv")
     rows = []
     for length in FRAGMENT_LENGTHS:
         path, names = _mixture(settings, length)
-        options = "--mode", "metagenome", "--model", model, "--outputs", "gff3"
-        run([*HMMGENE, "genes", path, "-o", settings.work, *options])
-        calls = path.with_suffix(".genes.gff3").read_text().splitlines(keepends=True)
-        errors, own = [], settings.work / "own.gff3"
+        errors, own, calls = [], settings.work / "own.gff3", {}
         for name, contigs in names.items():
-            own.write_text("".join(row for row in calls if row.split("\t")[0] in contigs))
+            if (model := models[f"prokaryote/{name}"]) not in calls:
+                options = "--mode", "metagenome", "--model", model, "--outputs", "gff3"
+                run([*HMMGENE, "genes", path, "-o", settings.work, *options])
+                calls[model] = path.with_suffix(".genes.gff3").read_text().splitlines(keepends=True)
+            own.write_text("".join(row for row in calls[model] if row.split("\t")[0] in contigs))
             scores = score(settings, "fragments", _genomes(settings) / name, own, length)
             errors.append(100 - scores["piece_f1"])
         peer = mean(100 - float(row["piece_f1"]) for row in peers if int(row["length"]) == length)
@@ -186,7 +163,7 @@ def speed(settings: Settings) -> None:
         if row["kind"] == "genome" and row["genetic_code"] == "11"
     }
     genes = *HMMGENE, "genes", "-o", out
-    basic = "--outputs", "gff3,proteins"
+    basic = "--outputs", "gff3,proteins", "--features", "cds"
     peer_files = "-o", out / "peer.gff", "-a", out / "peer.faa"
     cases = {
         f"{name}, two threads": (
@@ -218,6 +195,18 @@ def speed(settings: Settings) -> None:
         )
     print_table("Whole process, FASTA to GFF3 and proteins", rows)
 
+    batch = *genes, *plain.values(), "--outputs", "gff3,proteins", "--threads", 1
+    alone, every = race(
+        {"cds": [*batch, "--features", "cds"], "all": batch}, settings.repeats
+    ).values()
+    row = {
+        "Proteins alone": alone.wall,
+        "All features": every.wall,
+        "Ratio": every.wall / alone.wall,
+    }
+    print_table("The batch of genomes, in seconds", [row])
+    print_table("A warm library call on 500 bases, in microseconds", [warm_call(plain["ecoli"])])
+
     command = *genes, plain["paeruginosa"], "--threads", 2, "--outputs"
     with_tracks = {
         "without": [*command, "gff3,proteins"],
@@ -231,6 +220,25 @@ def speed(settings: Settings) -> None:
         "Tracks, on paeruginosa unless stated",
         ({"Tracks": k, "Seconds": u.wall, "MB": round(u.peak_mb)} for k, u in usages.items()),
     )
+
+
+def warm_call(genome: Path) -> dict[str, float]:
+    import pyrodigal
+
+    bases = "".join(genome.read_text().splitlines()[1:])
+    contigs = [bases[start : start + 500] for start in range(0, len(bases) - 500, 10_000)]
+    finders: dict[str, Any] = {
+        "hmmgene": find_genes,
+        "Pyrodigal": pyrodigal.GeneFinder(meta=True).find_genes,
+    }
+    times = dict.fromkeys(finders, float("inf"))
+    for _ in range(3):  # the first round warms both up
+        for name, find in finders.items():
+            begun = time.process_time()
+            for contig in contigs:
+                find(contig)
+            times[name] = min(times[name], 1e6 * (time.process_time() - begun) / len(contigs))
+    return times
 
 
 def _large_metagenome(settings: Settings, path: Path) -> Path:

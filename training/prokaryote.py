@@ -1,144 +1,154 @@
 """Make the stored prokaryote model.
 
-    python -m training.prokaryote CORPUS BENCHMARK_GENOMES -o hmmgene/models/prokaryote/general.npz
+    python -m training.prokaryote FOLDER... -o hmmgene/models/prokaryote/general.npz
 
-CORPUS is the folder that prokaryote_corpus.py builds. Both folders have a manifest.tsv.
+Each folder has a manifest.tsv: the one that prokaryote_corpus.py builds, and the benchmark data's
+refseq, prokaryote, mobile and unannotated. The genera are dealt into folds. `--held-out` also
+writes, for each fold, a model that has seen none of its genera.
 """
 
 import argparse
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hmmgene.annotators.prokaryote import codes
-from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules
-from hmmgene.annotators.prokaryote.learning import fitting
+import numpy as np
+
 from hmmgene.annotators.prokaryote.model import Model
+from hmmgene.annotators.prokaryote.model_file import model_bytes
+from hmmgene.annotators.prokaryote.rescoring.homologs import Library
 from hmmgene.annotators.prokaryote.rescoring.networks import Networks
 from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
-from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
-from hmmgene.annotators.prokaryote.sampling import GENOME_WINDOW, sample_windows
-from hmmgene.annotators.prokaryote.scoring.parsing import Parse
-from hmmgene.sequence.layout import Layout, lay_out
-from training.prokaryote_classes import Profile, composition_classes, profile, seed_profile
-from training.prokaryote_genomes import Genome, read_annotated_phages, read_genomes
-from training.prokaryote_networks import (
-    GeneExamples,
-    StartExamples,
-    fit_genes,
-    fit_starts,
-    gene_examples,
-    start_examples,
-)
+from training.prokaryote_classes import Profile, composition_classes, profile
+from training.prokaryote_examples import MOBILE_SOURCE, Teacher, examples, read, self_trained
+from training.prokaryote_genomes import Genome, read_genomes
+from training.prokaryote_library import build_library, small_proteins
+from training.prokaryote_networks import GeneExamples, StartExamples, fit_genes, fit_starts
 from training.prokaryote_proteins import Examples, fit_proteins, protein_examples
+from training.prokaryote_seeds import seed_statistics
 
-_RULES = GeneRules()
+FOLDS = 5
+
 _NO_NETWORKS: Any = None  # the lattice runs without them
-_ROUNDS_FROM_SEEDS = (10**6,) * 6 + (10**7,) * 2
-_FRAGMENT_BASES = 1_200_000
-_FRAGMENT_WEIGHT, _PHAGE_WEIGHT = 0.3, 20.0
+# The bases for each round of self-training. Seeds are far from any genome, and need more rounds.
+_ROUNDS_FROM_SEEDS = (10**6,) * 6 + (10**7,)
+_ROUNDS = (10**6,) * 2 + (10**7,) * 2
+_SEEDED_SHARE = 2  # one annotated genome in this many trains itself from the seeds
 
 
-@dataclass(frozen=True)
-class Studied:
+class Studied(NamedTuple):
     """What one genome teaches, whichever others are left out."""
 
     genome: Genome
-    profile: Profile
+    fold: int
+    profile: Profile | None  # None for a phage or a plasmid
     proteins: Examples
+    small_proteins: list[bytes]
 
 
-def study(corpus: Path, benchmark: Path) -> list[Studied]:
-    """Each genome trains itself, from classes that only the corpus's annotations have seeded."""
-    others = read_genomes(corpus)
-    annotated = [genome for genome in others if genome.annotated]
-    seeds = _general([seed_profile(genome) for genome in annotated])
-    firsts = (_self_trained(seeds, genome, _ROUNDS_FROM_SEEDS) for genome in annotated)
-    general = _general([profile(g, m.statistics) for g, m in zip(annotated, firsts, strict=True)])
-    studied = []
-    for genome in [*others, *read_genomes(benchmark)]:
-        model = _self_trained(general, genome, _ROUNDS_FROM_SEEDS[2:])
-        proteins = protein_examples(genome, *_parsed(model, genome), model.statistics.gc[0])
-        studied.append(Studied(genome, profile(genome, model.statistics), proteins))
+class Labelled(NamedTuple):
+    """One annotated genome's examples for the networks."""
+
+    fold: int
+    genes: list[GeneExamples]
+    starts: list[StartExamples]
+
+
+def deal_genera(genomes: Sequence[Genome]) -> dict[str, int]:
+    """Each genus's fold. They are dealt to and fro, those with the most annotated genes first."""
+    genes: Counter[str] = Counter()
+    for genome in genomes:
+        genes[genome.genus] += len(genome.genes.left)
+    turns = [*range(FOLDS), *reversed(range(FOLDS))]
+    ranked = sorted(genes, key=lambda genus: (-genes[genus], genus))
+    return {genus: turns[rank % len(turns)] for rank, genus in enumerate(ranked)}
+
+
+def study(genomes: Sequence[Genome]) -> list[Studied]:
+    """Each genome trains itself, from classes that began as textbook guesses."""
+    seeded = [(g, g.code) for g in genomes if g.annotated and g.code and not g.mobile]
+    seeded = seeded[::_SEEDED_SHARE]
+    seeds = _general([profile(g, seed_statistics(g, code), code) for g, code in seeded])
+    firsts = ((g, self_trained(seeds, g, _ROUNDS_FROM_SEEDS)) for g, _ in seeded)
+    general = _general([profile(g, model.statistics, model.code) for g, model in firsts])
+    studied, folds = [], deal_genera(genomes)
+    for genome in genomes:
+        model = self_trained(general, genome, _ROUNDS)
+        parsed = read(model, genome)
+        own = None if genome.mobile else profile(genome, model.statistics, model.code)
+        proteins, small = protein_examples(genome, *parsed), small_proteins(genome, *parsed)
+        studied.append(Studied(genome, folds[genome.genus], own, proteins, small))
     return studied
 
 
-def train(studied: list[Studied], phages: list[Genome], leave_out: Collection[str] = ()) -> Model:
-    studied = [each for each in studied if each.genome.name not in leave_out]
-    proteins = fit_proteins([each.proteins for each in studied])
-    genes, starts = [], []
-    for each in studied:
-        if each.genome.annotated:
-            # The networks must see the errors that the classes make on a genome new to them.
-            general = _general([other.profile for other in studied if other is not each])
-            gene_parts, start_parts = examples(general, each.genome, proteins)
-            genes.append(gene_parts)
-            starts += start_parts
-    general = _general([each.profile for each in studied])
-    viral = [gene_examples(p, _shortlist(general, p), proteins, _PHAGE_WEIGHT) for p in phages]
-    return replace(
-        general, networks=Networks(proteins, fit_starts(starts), fit_genes(genes, viral))
-    )
+def protein_network(studied: Sequence[Studied], without: int | None) -> ProteinNetwork:
+    return fit_proteins([each.proteins for each in studied if each.fold != without])
 
 
-def examples(
-    general: Model, genome: Genome, proteins: ProteinNetwork
-) -> tuple[list[GeneExamples], list[StartExamples]]:
-    """From the whole genome, and from fragments with and without adapting to them."""
-    whole = _shortlist(_self_trained(general, genome), genome)
-    starts = [start_examples(genome, whole, genome.genes, verified=False)]
-    if len(genome.verified.left):
-        starts.append(start_examples(genome, whole, genome.verified, verified=True))
-    genes = [gene_examples(genome, whole, proteins, 1)]
-    sample = genome.fragments(1000, _FRAGMENT_BASES // 2).contigs
-    adapted = fitting.adapt(general, sample, _RULES, genome.code)
-    for model, length in (
-        (general, 120),
-        (adapted, 300),
-        (general, 700),
-        (adapted, 1500),
-        (general, 30_000),
-    ):
-        pieces = genome.fragments(length, min(_FRAGMENT_BASES, 3000 * length))
-        genes.append(gene_examples(pieces, _shortlist(model, pieces), proteins, _FRAGMENT_WEIGHT))
-    return genes, starts
+def label(studied: Sequence[Studied], proteins: Sequence[ProteinNetwork]) -> list[Labelled]:
+    """`proteins` has, for each fold, a network that never saw it."""
+    annotated = [(i, each) for i, each in enumerate(studied, 1) if each.genome.annotated]
+    annotated.sort(key=lambda pair: pair[1].genome.genus)
+    labelled = []
+    for genus, members in groupby(annotated, lambda pair: pair[1].genome.genus):
+        others = [each for each in studied if each.genome.genus != genus]
+        general, library = _classes_and_library(others)
+        for number, (genome, fold, *_) in members:
+            # Labels must stay within their fold.
+            donors = [each.genome for each in others if each.fold == fold and each.genome.annotated]
+            donors = [donor for donor in donors if donor.code == genome.code]
+            teacher = Teacher(general, proteins[fold], library)
+            source = MOBILE_SOURCE if genome.mobile else number
+            labelled.append(Labelled(fold, *examples(teacher, genome, source, donors)))
+    return labelled
 
 
-def _general(profiles: list[Profile]) -> Model:
+def train(
+    studied: Sequence[Studied],
+    labelled: Sequence[Labelled],
+    proteins: ProteinNetwork,
+    without: int | None,
+) -> Model:
+    """A general model from all folds but one, or from all."""
+    general, library = _classes_and_library([each for each in studied if each.fold != without])
+    used = [each for each in labelled if each.fold != without]
+    is_modern = np.array([False, *(each.genome.modern for each in studied)])
+    starts = fit_starts([part for each in used for part in each.starts])
+    genes = fit_genes([part for each in used for part in each.genes], is_modern)
+    return replace(general, networks=Networks(proteins, library, starts, genes))
+
+
+def _general(profiles: Sequence[Profile]) -> Model:
     return Model("general", 11, composition_classes(profiles), _NO_NETWORKS)
 
 
-def _self_trained(
-    general: Model, genome: Genome, rounds: tuple[int, ...] = fitting.GENOME_ROUNDS
-) -> Model:
-    sample = sample_windows(
-        [genome.contigs], False, None, GENOME_WINDOW, max(fitting.GENOME_ROUNDS)
-    )
-    return fitting.self_train(general, sample, _RULES, genome.code, rounds=rounds)
-
-
-def _parsed(model: Model, genome: Genome) -> tuple[Layout, Parse]:
-    layout = lay_out(genome.contigs)
-    (reading,) = codes.read_contigs(layout, model, _RULES, model.class_priors(layout), genome.code)
-    return layout, reading.parse
-
-
-def _shortlist(model: Model, genome: Genome) -> Shortlist:
-    layout, parse = _parsed(model, genome)
-    return Shortlist.of(layout, parse, model.scorer(genome.code), model.class_priors(layout))
+def _classes_and_library(studied: Sequence[Studied]) -> tuple[Model, Library]:
+    general = _general([each.profile for each in studied if each.profile])
+    return general, build_library(protein for each in studied for protein in each.small_proteins)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("benchmark", type=Path)
-    parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--leave-out", nargs="*", default=(), metavar="NAME")
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("-o", "--output", type=Path, help="the model that learns from all")
+    parser.add_argument("--held-out", type=Path, help="a folder for the folds' models")
     arguments = parser.parse_args()
-    studied = study(arguments.corpus, arguments.benchmark)
-    model = train(studied, read_annotated_phages(arguments.corpus), arguments.leave_out)
-    arguments.output.write_bytes(model.to_bytes())
+    studied = study(read_genomes(arguments.folders))
+    proteins = [protein_network(studied, fold) for fold in range(FOLDS)]
+    labelled = label(studied, proteins)
+    if arguments.output:
+        model = train(studied, labelled, protein_network(studied, None), None)
+        arguments.output.write_bytes(model_bytes(model))
+    if folder := arguments.held_out:
+        folder.mkdir(parents=True, exist_ok=True)
+        for fold in range(FOLDS):
+            model = train(studied, labelled, proteins[fold], fold)
+            (folder / f"fold{fold}.npz").write_bytes(model_bytes(model))
+        rows = (f"{each.genome.name}\tfold{each.fold}.npz\n" for each in studied)
+        (folder / "models.tsv").write_text("genome\tmodel\n" + "".join(rows))
 
 
 if __name__ == "__main__":

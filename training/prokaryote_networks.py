@@ -4,150 +4,124 @@ Annotations follow different habits: some list more short genes, some favour the
 Each annotation gets a few weights of its own to absorb these, which are then thrown away.
 """
 
+from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.rescoring.gene_inputs import gene_inputs
-from hmmgene.annotators.prokaryote.rescoring.proteins import ProteinNetwork
-from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
-from hmmgene.annotators.prokaryote.rescoring.start_inputs import start_inputs
-from hmmgene.annotators.prokaryote.scoring.content import Floats, normalised
-from hmmgene.compute.arrays import Indices, Weights
-from hmmgene.compute.networks import BLOCK, Adam, Perceptron
-from training.prokaryote_genomes import Genome, Spans
+from hmmgene.annotators.prokaryote.rescoring.gene_inputs import GENE_INPUTS
+from hmmgene.annotators.prokaryote.rescoring.start_inputs import START_INPUTS
+from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
+from hmmgene.compute.descent import Adam, descend, minibatches
+from hmmgene.compute.networks import BLOCK, InputScaling, NamedNetwork, Perceptron, logistic
 
-_GENE_MEMBERS, _START_MEMBERS = 4, 8  # networks from different seeds, averaged
-_GENE_STEPS, _START_STEPS = 2500, 300
-_USUAL_GENE_ERRORS = 0.07
-_VERIFIED_WEIGHT, _LEAST_NOISE = 12.0, 0.1
-_ATG = 14
-_TRANSFER = 0.8  # a part of what the start network learns holds only for the genomes that it saw
+# Each network is the mean of this many, from different seeds.
+GENE_MEMBERS, START_MEMBERS = 4, 4
+_GENE_STEPS, _GENE_BATCH = 2000, 512
+_START_STEPS, _START_BATCHES = 300, 60
+_LEAST_SPREAD = 0.005  # of an input; rates are this small
+_MOST_NATS = 30
 
 
 class GeneExamples(NamedTuple):
-    inputs: Weights
-    real: NDArray[np.bool_]
-    lattice: Floats  # its probability
-    weight: Floats
-
-
-def gene_examples(
-    genome: Genome, shortlist: Shortlist, proteins: ProteinNetwork, weight: float
-) -> GeneExamples:
-    spans = genome.spans(shortlist.layout, shortlist.parse.found.take(shortlist.best))
-    real = genome.genes.holding(spans) >= 0
-    clear = real | ~genome.unclear[(spans.left + spans.right) // 2]
-    # An annotation that disagrees with the lattice far more than most do is trusted less.
-    errors = (real != (shortlist.totals > 0.5))[clear].sum()
-    trust = min(1, _USUAL_GENE_ERRORS * real.sum() / max(errors, 1)) ** 2
-    columns = (
-        gene_inputs(shortlist, proteins),
-        real,
-        shortlist.totals,
-        np.full(len(real), weight * trust),
-    )
-    return GeneExamples._make(column[clear] for column in columns)
-
-
-def fit_genes(genomes: list[list[GeneExamples]], phages: list[GeneExamples]) -> Perceptron:
-    """Phages get no weight for habits: that they keep more short genes is what they teach."""
-    genomes = [*genomes, phages]
-    sources = [np.full(len(part.real), i) for i, parts in enumerate(genomes) for part in parts]
-    source = np.concatenate(sources)
-    columns = zip(*(part for parts in genomes for part in parts), strict=True)
-    inputs, real, lattice, weight = map(np.concatenate, columns)
-    trust = (np.bincount(source, weight) / np.bincount(source))[: len(genomes) - 1]
-    # Doubtful genes are drawn more often, and count for less each time.
-    interest = np.maximum(np.abs(4 * lattice * (1 - lattice)) ** 0.25, 0.1)
-
-    def member(rng: np.random.Generator) -> Perceptron:
-        network, habits = Perceptron.random(inputs.shape[1], BLOCK, rng), np.zeros(len(genomes))
-        optimiser = Adam([*network, habits], _GENE_STEPS, 0.01, 0.2)
-        for batch in rng.choice(len(real), (_GENE_STEPS, 512), p=normalised(weight * interest)):
-            log_odds = (network(inputs[batch]) + habits[source[batch]]).clip(-30, 30)
-            gradient = (1 / (1 + np.exp(-log_odds)) - real[batch]) / interest[batch] / len(batch)
-            by_network, _ = network.gradients(inputs[batch], gradient.astype(np.float32))
-            optimiser.step([*by_network, np.bincount(source[batch], gradient, len(habits))])
-            habits -= np.average(habits[:-1], weights=trust)
-            habits[-1] = 0
-        return network
-
-    return Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_GENE_MEMBERS)])
+    inputs: Weights  # (ORFs, GENE_INPUTS)
+    real: Flags
+    weight: Floats  # how often to draw each
+    gain: Floats  # what it then counts for
+    habits: Weights  # (ORFs, habits): what an annotation may be biased towards
+    source: Indices  # the annotation
 
 
 class StartExamples(NamedTuple):
-    inputs: Weights
+    inputs: Weights  # (starts, START_INPUTS)
     log_probability: Floats  # the lattice's
-    right: NDArray[np.bool_]
-    frame: Indices
-    habits: Weights  # what an annotation may be biased towards; zero for verified starts
-    noise: Floats  # the chance that the label says nothing about the true start
+    right: Flags
     weight: Floats
+    noise: Floats  # the chance that the label says nothing about the true start
+    habits: Weights  # as for genes; zero for verified starts
+    source: Indices
+    gene: Indices  # rivals share this
 
 
-def start_examples(
-    genome: Genome, shortlist: Shortlist, labels: Spans, verified: bool
-) -> StartExamples:
-    rivals = shortlist.rival_starts()
-    found, frame = shortlist.parse.found.take(rivals), shortlist.frame[rivals]
-    right = labels.matching(genome.spans(shortlist.layout, found))
-    leading = rivals == shortlist.best[frame]
-    disagreement = 1 - (right & leading).sum() / right.sum()
-    further = np.arcsinh((shortlist.parse.found.start[shortlist.best[frame]] - found.start) / 30)
-    longest = np.diff(frame, append=-1) != 0
-    before_another = np.diff(found.start, append=0) == -3
-    habits = np.transpose(
-        [further, longest, shortlist.layout.codons[found.start] == _ATG, before_another]
-    )
-    columns = (
-        start_inputs(shortlist, rivals),
-        np.log(shortlist.parse.probability[rivals]),
-        right,
-        frame,
-        3 * habits * (not verified),
-        np.full(len(right), 0.01 if verified else max(_LEAST_NOISE, disagreement - 0.05)),
-        np.full(len(right), _VERIFIED_WEIGHT if verified else min(1, 0.15 / disagreement) ** 2),
-    )
-    labelled = np.bincount(frame, right)[frame] > 0
-    return StartExamples._make(column[labelled] for column in columns)
+def gene_gradients(
+    network: Perceptron, habits: Floats, batch: GeneExamples
+) -> list[Weights | Floats]:
+    """Of the mean cross-entropy, at the network's weights and at `habits` (sources, habits)."""
+    log_odds = network(batch.inputs) + (batch.habits * habits[batch.source]).sum(1)
+    at_outputs = (logistic(log_odds) - batch.real) * batch.gain / len(log_odds)
+    at_network, _ = network.gradients(batch.inputs, at_outputs.astype(np.float32))
+    return [*at_network, _by_source(at_outputs, batch.habits, batch.source, len(habits))]
 
 
-def fit_starts(parts: list[StartExamples]) -> Perceptron:
-    """Maximises the probability of each labelled start among its rivals."""
-    source = np.concatenate([np.full(len(part.right), i) for i, part in enumerate(parts)])
-    every = StartExamples._make(map(np.concatenate, zip(*parts, strict=True)))
-    genes = np.unique(every.frame * len(parts) + source, return_inverse=True)[1]
+def _by_source(at_outputs: Floats, habits: Weights, source: Indices, sources: int) -> Floats:
+    return np.stack([np.bincount(source, at_outputs * habit, sources) for habit in habits.T], 1)
+
+
+def fit_genes(parts: Sequence[GeneExamples], is_standard: Flags) -> NamedNetwork:
+    """The network follows the mean habits of the sources that are standard."""
+    every = GeneExamples._make(map(np.concatenate, zip(*parts, strict=True)))
+    scaling = InputScaling(every.inputs, least_spread=_LEAST_SPREAD)
+    every = every._replace(inputs=scaling(every.inputs))
+    standard = np.intersect1d(np.flatnonzero(is_standard), every.source)
 
     def member(rng: np.random.Generator) -> Perceptron:
-        network = Perceptron.random(every.inputs.shape[1], BLOCK, rng)
-        habits, shared = (
-            np.zeros((len(parts), every.habits.shape[1])),
-            np.zeros(every.habits.shape[1]),
-        )
-        optimisers = (
-            Adam(network, _START_STEPS, 0.005, 0.3),
-            Adam([habits, shared], _START_STEPS, 0.005),
-        )
-        dealt = rng.integers(0, 30, genes.max() + 1)[genes]
-        batches = [np.flatnonzero(dealt == number) for number in range(30)]
-        for step in range(_START_STEPS):
-            rows = batches[step % len(batches)]
-            batch, gene = StartExamples._make(column[rows] for column in every), genes[rows]
-            bias = (batch.habits * (habits[source[rows]] + shared)).sum(1)
-            odds = np.exp((batch.log_probability + network(batch.inputs) + bias).clip(-60, 30))
-            share = odds / np.bincount(gene, odds)[gene]
-            meant = share * (1 - batch.noise)
-            belief = batch.right * meant / (meant + batch.noise / np.bincount(gene)[gene])
-            gradient = (
-                batch.weight * np.bincount(gene, belief)[gene] * (share - batch.right) / len(rows)
-            )
-            by_habit = np.zeros_like(habits)
-            np.add.at(by_habit, source[rows], gradient[:, None] * batch.habits)
-            optimisers[0].step(network.gradients(batch.inputs, gradient.astype(np.float32))[0])
-            optimisers[1].step([by_habit, by_habit.sum(0)])
+        network = Perceptron.random(len(GENE_INPUTS), BLOCK, rng)
+        habits = np.zeros((len(is_standard), every.habits.shape[1]))
+
+        def gradients(rows: Indices) -> list[Weights | Floats]:
+            habits[:] -= habits[standard].mean(0)
+            return gene_gradients(network, habits, GeneExamples._make(c[rows] for c in every))
+
+        batches = minibatches(len(every.real), _GENE_BATCH, rng, every.weight)
+        descend([*network, habits], gradients, batches, steps=_GENE_STEPS, rate=0.01, decay=0.2)
         return network
 
-    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(_START_MEMBERS)])
-    return mean._replace(output=_TRANSFER * mean.output, linear=_TRANSFER * mean.linear)
+    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(GENE_MEMBERS)])
+    return NamedNetwork(GENE_INPUTS.names, scaling.absorbed(mean))
+
+
+def start_gradients(
+    network: Perceptron, habits: Floats, batch: StartExamples
+) -> tuple[Perceptron, Floats]:
+    """Of the weighted mean of -log P(label), where a noisy label is any of its rivals at random."""
+    gene = batch.gene
+    bias = (batch.habits * habits[batch.source]).sum(1)
+    odds = np.exp(np.minimum(batch.log_probability + network(batch.inputs) + bias, _MOST_NATS))
+    share = odds / np.bincount(gene, odds)[gene]
+    meant, by_chance = share * (1 - batch.noise), batch.noise / np.bincount(gene)[gene]
+    belief = np.bincount(gene, batch.right * meant / (meant + by_chance))[gene]
+    at_outputs = batch.weight * belief * (share - batch.right) / len(gene)
+    at_network, _ = network.gradients(batch.inputs, at_outputs.astype(np.float32))
+    return at_network, _by_source(at_outputs, batch.habits, batch.source, len(habits))
+
+
+def fit_starts(parts: Sequence[StartExamples]) -> NamedNetwork:
+    """Maximises the probability of each labelled start among its rivals."""
+    every = StartExamples._make(map(np.concatenate, zip(*parts, strict=True)))
+    scaling = InputScaling(every.inputs, least_spread=_LEAST_SPREAD)
+    part = np.repeat(np.arange(len(parts)), [len(each.gene) for each in parts])
+    genes = np.unique(every.gene * len(parts) + part, return_inverse=True)[1]
+    every = every._replace(inputs=scaling(every.inputs), gene=genes)
+
+    def batch_of(rows: Flags) -> StartExamples:
+        batch = StartExamples._make(column[rows] for column in every)
+        return batch._replace(gene=np.unique(batch.gene, return_inverse=True)[1])
+
+    def member(rng: np.random.Generator) -> Perceptron:
+        network = Perceptron.random(len(START_INPUTS), BLOCK, rng)
+        # All annotations share some habits, which only the verified starts are free of.
+        own = np.zeros((every.source.max() + 1, every.habits.shape[1]))
+        shared = np.zeros(every.habits.shape[1])
+        for_network = Adam(network, _START_STEPS, rate=0.005, decay=0.3)
+        for_habits = Adam([own, shared], _START_STEPS, rate=0.005)
+        dealt = rng.integers(_START_BATCHES, size=genes.max() + 1)[genes]
+        batches = cycle(batch_of(dealt == number) for number in range(_START_BATCHES))
+        for _ in range(_START_STEPS):
+            at_network, at_habits = start_gradients(network, own + shared, next(batches))
+            for_network.step(at_network)
+            for_habits.step([at_habits, at_habits.sum(0)])
+        return network
+
+    mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(START_MEMBERS)])
+    return NamedNetwork(START_INPUTS.names, scaling.absorbed(mean))

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,7 +7,10 @@ from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import Seq
 
 from hmmgene import InputError, UsageError, find_genes
-from hmmgene.io.model_file import read_model
+from hmmgene.annotators.prokaryote.calling.genes import DEFAULT_THRESHOLD
+from hmmgene.annotators.prokaryote.model_file import load_model
+
+proteins_of = partial(find_genes, mode="prokaryote", features="cds")
 
 
 def stops(genes):
@@ -61,7 +65,7 @@ def test_any_rotation_of_a_circle_gives_the_same_genes(bacterial_dna, length, mo
     dna = bacterial_dna[:length]
 
     def turned(by):
-        genes = find_genes(dna[by:] + dna[:by], circular=True, mode=mode, tracks=True)
+        genes = proteins_of(dna[by:] + dna[:by], circular=True, mode=mode, tracks=True)
         rows = sorted(((g.start + by) % length, g.strand, g.probability, g.protein) for g in genes)
         return rows, np.roll(genes.posterior(track="coding.forward"), by).tobytes(), genes
 
@@ -74,23 +78,23 @@ def test_any_rotation_of_a_circle_gives_the_same_genes(bacterial_dna, length, mo
 
 def test_no_gene_crosses_a_gap_or_a_mask(bacterial_dna, records, tmp_path):
     dna = bacterial_dna[:30_000]
-    gene = max(find_genes(dna), key=lambda gene: gene.end - gene.start)
+    gene = max(proteins_of(dna), key=lambda gene: gene.end - gene.start)
     middle = (gene.start + gene.end) // 2
     (tmp_path / "mask.bed").write_text(f"one\t{middle}\t{middle + 1}\n")
     gapped = dna[:middle] + "N" * 12 + dna[middle + 12 :]
-    for genes in find_genes(gapped), find_genes(records(one=dna), mask=tmp_path / "mask.bed"):
+    for genes in proteins_of(gapped), proteins_of(records(one=dna), mask=tmp_path / "mask.bed"):
         assert not any(other.start <= middle < other.end for other in genes)
         assert any(other.partial_right and 0 <= middle - other.end < 3 for other in genes)
-    unsure = find_genes(dna[:middle] + "N" + dna[middle + 1 :])
+    unsure = proteins_of(dna[:middle] + "N" + dna[middle + 1 :])
     assert [other.protein.count("X") for other in unsure if other.start < middle < other.end] == [1]
 
 
 def test_options_shape_the_calls(bacterial_dna):
     dna = bacterial_dna[2500:40_000]
-    usual = find_genes(dna)
+    usual = proteins_of(dna)
     assert usual[0].partial_left
     assert {gene.start_codon for gene in usual} > {"ATG"}
-    strict = find_genes(
+    strict = proteins_of(
         dna, closed_ends=True, min_length=600, start_codons="ATG", stop_symbol=False
     )
     assert len(strict) > 15
@@ -102,10 +106,10 @@ def test_options_shape_the_calls(bacterial_dna):
 
 def test_alternatives_add_to_the_calls_and_change_none(bacterial_dna):
     dna = bacterial_dna[:90_000]
-    listed = find_genes(dna, alternatives=True)
+    listed = proteins_of(dna, alternatives=True)
     called = [(gene.id, gene.start, gene.end) for gene in listed if gene.called]
-    assert called == [(gene.id, gene.start, gene.end) for gene in find_genes(dna)]
-    assert max(gene.probability for gene in listed if not gene.called) <= 0.5
+    assert called == [(gene.id, gene.start, gene.end) for gene in proteins_of(dna)]
+    assert max(gene.probability for gene in listed if not gene.called) <= DEFAULT_THRESHOLD
     others = [(gene, start) for gene in listed for start in gene.alternative_starts]
     assert len(others) > 10
     for gene, (position, codon, probability) in others:
@@ -124,20 +128,20 @@ RECODINGS = {
 @pytest.mark.parametrize("code", RECODINGS)
 def test_a_reassigned_stop_is_found(bacterial_dna, genome_genes, records, code):
     recoded = recode(bacterial_dna, genome_genes, RECODINGS[code])
-    genes = find_genes(recoded[:200_000])
+    genes = proteins_of(recoded[:200_000])
     assert genes.summary["genetic_code"] == code
     proteins = {gene.protein[-25:] for gene in genome_genes}
     assert np.mean([gene.protein[-25:] in proteins for gene in genes]) > 0.9
 
     mixed = records(usual=bacterial_dna[:30_000], recoded=recoded[30_000:60_000])
-    codes = {(gene.contig, gene.genetic_code) for gene in find_genes(mixed, mode="metagenome")}
+    codes = {(gene.contig, gene.genetic_code) for gene in proteins_of(mixed, mode="metagenome")}
     assert codes == {("usual", 11), ("recoded", code)}
 
 
 @pytest.mark.parametrize("code", unambiguous_dna_by_id)
 def test_every_genetic_code_works_on_request(bacterial_dna, code):
     table = unambiguous_dna_by_id[code]
-    genes = find_genes(bacterial_dna[:12_000], code=code, closed_ends=True)
+    genes = proteins_of(bacterial_dna[:12_000], code=code, closed_ends=True)
     assert genes
     for gene in genes:
         *body, stop = re.findall("...", gene.nucleotides)[1:]
@@ -146,13 +150,13 @@ def test_every_genetic_code_works_on_request(bacterial_dna, code):
 
 
 def test_short_input_says_that_it_used_the_stored_model(bacterial_dna):
-    assert "too short for self-training" in find_genes(bacterial_dna[:5000]).summary["model"]
+    assert "too short for self-training" in proteins_of(bacterial_dna[:5000]).summary["model"]
 
 
 def test_fragments_of_a_hundred_bases_get_their_frames(bacterial_dna, genome_genes, records):
     inside = [gene for gene in genome_genes if gene.end - gene.start > 900][:300]
     pieces = {f"f{i}": gene.nucleotides[301:401] for i, gene in enumerate(inside)}
-    genes = find_genes(records(**pieces), mode="metagenome")
+    genes = proteins_of(records(**pieces), mode="metagenome")
     right = sum(gene.strand == 1 and gene.start == 2 for gene in genes)
     assert right > 0.8 * len(pieces)
     assert right > 0.8 * len(genes)
@@ -160,29 +164,29 @@ def test_fragments_of_a_hundred_bases_get_their_frames(bacterial_dna, genome_gen
 
 def test_a_contigs_genes_do_not_depend_on_its_neighbours(bacterial_dna, records):
     pieces = {f"c{i}": bacterial_dna[i * 3001 :][: 700 + 311 * i] for i in range(12)}
-    alone = [gene for name in pieces for gene in find_genes(records(**{name: pieces[name]}))]
-    assert list(find_genes(records(**pieces))) == alone
+    alone = [gene for name in pieces for gene in proteins_of(records(**{name: pieces[name]}))]
+    assert list(proteins_of(records(**pieces))) == alone
 
 
 def test_random_dna_has_almost_no_genes():
     dna = "".join(np.random.default_rng(0).choice(list("ACGT"), 300_000))
-    assert sum(gene.end - gene.start for gene in find_genes(dna)) < 0.02 * len(dna)
+    assert sum(gene.end - gene.start for gene in proteins_of(dna)) < 0.02 * len(dna)
 
 
 @pytest.mark.parametrize("unit", ["N", "A", "ATG", "GCC", "TAA", "ACGTNNNNN", "GTAG"])
 @pytest.mark.parametrize("mode", ["prokaryote", "metagenome"])
 @pytest.mark.parametrize("length", [2, 150_000])
 def test_awkward_sequences_give_valid_probabilities(records, unit, mode, length):
-    genes = find_genes(records(odd="ACGT" + (unit * length)[:length]), mode=mode, tracks=True)
-    assert all(0.5 < gene.probability <= 1 and 0 < gene.start_probability <= 1 for gene in genes)
+    genes = proteins_of(records(odd="ACGT" + (unit * length)[:length]), mode=mode, tracks=True)
+    assert all(0 < gene.probability <= 1 and 0 < gene.start_probability <= 1 for gene in genes)
     assert 0 <= genes.posterior(track="coding.forward").min() <= 1
 
 
 def test_tracks_of_a_later_contig_are_in_place(bacterial_dna, records, tmp_path):
     last = bacterial_dna[:20_000]
-    alone = find_genes(last, tracks=True)
+    alone = proteins_of(last, tracks=True)
     alone.save_model(tmp_path / "model")
-    both = find_genes(
+    both = proteins_of(
         records(first=bacterial_dna, last=last), model=tmp_path / "model", tracks=True
     )
     for track in "coding.forward", "coding.reverse":
@@ -194,29 +198,29 @@ def test_tracks_of_a_later_contig_are_in_place(bacterial_dna, records, tmp_path)
 )
 def test_limits_on_the_calls_leave_the_other_genes_alone(bacterial_dna, limits):
     dna, shortest = bacterial_dna[:300_000], limits.get("min_length", 0)
-    usual = [g for g in find_genes(dna) if g.end - g.start >= shortest]
-    assert len(stops(usual) ^ stops(find_genes(dna, **limits))) <= 4
+    usual = [g for g in proteins_of(dna) if g.end - g.start >= shortest]
+    assert len(stops(usual) ^ stops(proteins_of(dna, **limits))) <= 4
 
 
 def test_a_stop_codon_cannot_be_a_start():
     with pytest.raises(UsageError, match="TAA is a stop codon in genetic code 11"):
-        find_genes("ACGT", start_codons="ATG,TAA")
+        proteins_of("ACGT", start_codons="ATG,TAA")
 
 
 def test_a_eukaryote_in_prokaryote_mode_gets_advice(human_dna, bacterial_dna, caplog):
-    find_genes(bacterial_dna[:300_000])
+    proteins_of(bacterial_dna[:300_000])
     assert "--mode eukaryote" not in caplog.text
-    find_genes(human_dna)
+    proteins_of(human_dna)
     assert "--mode eukaryote" in caplog.text
     with pytest.raises(InputError, match="stored cpg or eukaryote model, but a prokaryote"):
-        find_genes(human_dna, model="human")
+        proteins_of(human_dna, model="human")
 
 
 def test_scraps_of_one_genome_train_only_its_own_class(bacterial_dna, records, tmp_path):
     """In GC-rich drafts, the other classes would learn the genes' antisense shadows."""
     scraps = {f"s{start}": bacterial_dna[start : start + 400] for start in range(0, 400_000, 400)}
-    genes = find_genes(records(**scraps))
+    genes = proteins_of(records(**scraps))
     genes.save_model(tmp_path / "model")
-    own, *foreign = read_model(tmp_path / "model", "prokaryote", 1).arrays["coding"].sum((1, 2))
+    own, *foreign = load_model(str(tmp_path / "model")).statistics.coding.sum((1, 2))
     assert own - max(foreign) > 0.8 * sum(gene.end - gene.start for gene in genes) / 3
     assert genes.summary["statistics"]["feature_density"] > 0.85

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 from Bio.Seq import Seq
 
-from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.model import starting_model
-from hmmgene.annotators.prokaryote.sampling import sample_windows
+from hmmgene.annotators.prokaryote.candidates.evidence import Evidence, add_evidence
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.candidates.satellites import find_satellites
+from hmmgene.annotators.prokaryote.codes import Reader
+from hmmgene.annotators.prokaryote.model_file import load_model
+from hmmgene.annotators.prokaryote.rescoring.homologs import END, Library
+from hmmgene.annotators.prokaryote.rescoring.proteins import Peptides
+from hmmgene.annotators.prokaryote.rescoring.start_marks import count_stems
 from hmmgene.annotators.prokaryote.scoring import content, parsing
+from hmmgene.compute.jit import kernel
 from hmmgene.sequence.dna import Contigs, decode, encode
 from hmmgene.sequence.genetic_codes import genetic_code
 from hmmgene.sequence.layout import lay_out
@@ -56,9 +62,9 @@ def test_a_circle_opens_at_its_first_rotation(seed):
 
 
 def test_content_is_the_best_coding_class_against_the_best_intergenic_one(bacterial_dna):
-    layout, model = lay_out(contigs_of(bacterial_dna[:900])), starting_model(None)
+    layout, model = lay_out(contigs_of(bacterial_dna[:900])), load_model(None)
     found = find_candidates(layout, genetic_code(11), GeneRules())
-    table, priors = model.scorer(11).content, model.class_priors(layout)
+    table, priors = model.scorer(11).content, model.class_priors(layout, np.arange(1))
     expected = []
     for start, end in zip(*found[:2], strict=True):
         codons = layout.codons[start : end - 3 : 3].astype(int)
@@ -69,15 +75,14 @@ def test_content_is_the_best_coding_class_against_the_best_intergenic_one(bacter
 
 
 def test_pruning_leaves_the_probabilities_alone(bacterial_dna, monkeypatch):
-    layout, model = lay_out(contigs_of(bacterial_dna[:100_000])), starting_model(None)
-    found = find_candidates(layout, genetic_code(11), GeneRules())
+    layout, model = lay_out(contigs_of(bacterial_dna[:100_000])), load_model(None)
 
     def probabilities():
-        parse = parsing.parse(layout, found, model.scorer(11), model.class_priors(layout))
+        parse = Reader.of(layout, model, GeneRules()).read(11)[0].parse
         return dict(zip(zip(*parse.found[:2], strict=True), parse.probability, strict=True))
 
     pruned = probabilities()
-    monkeypatch.setattr(parsing.pruning, "hopeful", lambda _, kept, *__: np.arange(len(kept.end)))
+    monkeypatch.setattr(parsing, "prune", lambda _, kept, *__: np.arange(len(kept.end)))
     exact = probabilities()
     assert len(pruned) < len(exact) / 3
     assert max(abs(pruned.get(gene, 0) - p) for gene, p in exact.items()) < 0.03
@@ -93,8 +98,61 @@ def test_recoding_keeps_the_proteins():
         assert moved[:, after].sum() == pytest.approx(pairs[:, before].sum())
 
 
-def test_a_sample_is_bounded_and_even():
-    batches = [contigs_of(*[base * 500] * 100) for base in "ACGT"]
-    sample = sample_windows(batches, False, None, window=100, limit=8000)
-    assert len(sample.bases) == 8000
-    assert np.bincount(sample.bases) == pytest.approx([2000] * 4, abs=200)
+@pytest.mark.parametrize("unit", [1, 5, 6, 23, 171])
+def test_a_satellite_is_found_on_both_strands(unit):
+    rng = np.random.default_rng(unit)
+    repeat = np.array(list((random_dna(rng, unit) * 3000)[:3000]))
+    changed = rng.random(len(repeat)) < 0.02
+    repeat[changed] = rng.choice(list("ACGT"), changed.sum())
+    layout = lay_out(contigs_of(random_dna(rng, 2000) + "".join(repeat) + random_dna(rng, 1000)))
+    start = layout.starts[0] + 2000
+    expected = [[start, start + 3000], [layout.size - start - 3000, layout.size - start]]
+    assert find_satellites(layout) == pytest.approx(np.array(expected), abs=45)
+
+
+def test_ordinary_dna_and_amplified_genes_are_no_satellites(bacterial_dna):
+    assert np.diff(find_satellites(lay_out(contigs_of(bacterial_dna)))).sum() < 0.005 * len(
+        bacterial_dna
+    )
+    assert not len(find_satellites(lay_out(contigs_of(bacterial_dna[5000:5540] * 12))))
+
+
+def test_an_rna_gene_costs_each_candidate_for_the_bases_that_they_share():
+    layout = lay_out(contigs_of(random_dna(np.random.default_rng(0), 5000, "ACGTGCGC")))
+    found = find_candidates(layout, genetic_code(11), GeneRules())
+    rna = np.array([[900, 2400], [2450, 2525], [4000, 4010]])
+    scores = np.zeros(len(found.end), np.float32)
+    add_evidence(Evidence.gather(layout, rna), found, scores)
+    left, right, _ = found.forward_span(layout)
+    shared = (np.minimum(right[:, None], rna[:, 1]) - np.maximum(left[:, None], rna[:, 0])).clip(0)
+    assert scores == pytest.approx(-0.2 * (shared.sum(1) - 24).clip(0), abs=1e-3)
+    assert 0 < np.count_nonzero(scores) < len(scores)
+
+
+def test_a_homolog_gets_the_score_of_its_alignment():
+    rng, scores = np.random.default_rng(0), load_model(None).networks.library.substitutions
+    proteins = rng.integers(0, 20, (50, 25), np.uint8)
+    ended = np.pad(proteins, [(0, 0), (0, 1)], constant_values=END)
+    library = Library(np.append(np.uint8(END), ended), scores)
+    queries = np.array([proteins[0], proteins[49], rng.integers(0, 20, 25, np.uint8)])
+    queries[:, [12, 17]] = 0
+    starts, whole = np.arange(3) * 25, np.zeros(3, np.uint8)
+    genes = Candidates(0 * starts, np.full(3, 81), 0 * starts, whole)
+    first, last, stranger = library.best_scores(
+        Peptides(queries.ravel(), starts, starts + 25), genes
+    )
+    assert [first, last] == scores[queries[:2], proteins[[0, 49]]].sum(1).tolist()
+    assert stranger < 30
+
+
+@kernel
+def stems_around(bases, centre):
+    return count_stems(bases, centre)
+
+
+def test_a_hairpin_has_stems():
+    arm = "GCCGTAG"
+    hairpin = "A" * 30 + arm + "AAAA" + str(Seq(arm).reverse_complement()) + "A" * 30
+    fours, fives, _ = stems_around(encode(hairpin), 39)
+    assert (fours, fives) == (4, 3)
+    assert stems_around(encode("A" * 78), 39) == (0, 0, 0)

@@ -1,35 +1,39 @@
 """The prokaryote and metagenome modes: choose or fit a model, then call genes with it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
-from hmmgene.annotators.prokaryote import codes
+import numpy as np
+
 from hmmgene.annotators.prokaryote.calling.genes import call_genes
+from hmmgene.annotators.prokaryote.calling.numbering import in_order
 from hmmgene.annotators.prokaryote.calling.tracks import coding_tracks, joined
+from hmmgene.annotators.prokaryote.candidates.evidence import Evidence
 from hmmgene.annotators.prokaryote.candidates.orfs import USUAL_MIN_LENGTH, GeneRules
+from hmmgene.annotators.prokaryote.codes import Reader, Reading
+from hmmgene.annotators.prokaryote.foreign import contigs_apart
 from hmmgene.annotators.prokaryote.learning import fitting
-from hmmgene.annotators.prokaryote.model import Model, starting_model
-from hmmgene.annotators.prokaryote.rescoring.networks import rescored
-from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
-from hmmgene.annotators.prokaryote.sampling import (
-    GENOME_WINDOW,
-    METAGENOME_WINDOW,
-    in_parts,
-    sample_windows,
-)
+from hmmgene.annotators.prokaryote.learning.fitting import LEAST_TO_LEARN_FROM
+from hmmgene.annotators.prokaryote.model import Model
+from hmmgene.annotators.prokaryote.model_file import load_model, model_bytes
+from hmmgene.annotators.rna.finder import find_in_layout, recoded_amino_acids
+from hmmgene.compute.arrays import Indices
 from hmmgene.compute.threads import ordered_map
-from hmmgene.features import Annotation, Gene, Track
+from hmmgene.features import Annotation, Track
 from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.sequences.samples import Sequences
-from hmmgene.options import GeneOptions
+from hmmgene.options import FEATURE_KINDS, GeneOptions
 from hmmgene.sequence.dna import Contigs
-from hmmgene.sequence.layout import lay_out
+from hmmgene.sequence.intervals import Intervals
+from hmmgene.sequence.layout import Layout, lay_out
 from hmmgene.sequence.pieces import SHORTEST_GAP, Mask
+from hmmgene.sequence.sampling import in_parts
 
-LEAST_TO_LEARN_FROM = 100_000
+_LEAST_FOR_RECODING = 1000  # bases; fewer do not hold both a tRNA and a gene that needs it
 _LEAST_CODING = 0.45  # share of the bases; even decayed bacteria have more
 
 
@@ -43,66 +47,151 @@ class GeneFinder:
     marks_broken: bool = True
 
     @property
-    def code(self) -> int | None:
-        """None if each contig has its own."""
+    def only_code(self) -> int | None:
+        """The genetic code that the user chose, now or for the model."""
         return self.options.code or self.model.only_code
 
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
         parts = in_parts(contigs)
-        work = partial(self._annotate_part, tracks=tracks)
-        results = list(ordered_map(work, parts, min(threads, len(parts))))
-        genes = [gene for part, _ in results for gene in part]
-        return Annotation(contigs, genes, joined(parts, [part for _, part in results]))
+        if len(parts) == 1:
+            return Annotation(contigs, *self._annotate_part(contigs, tracks, threads))
+        work = partial(self._annotate_part, tracks=tracks, threads=1)
+        results = list(ordered_map(work, parts, threads))
+        features = [feature for part, _ in results for feature in part]
+        return Annotation(contigs, features, joined(parts, [part for _, part in results]))
 
-    def _annotate_part(self, contigs: Contigs, tracks: bool) -> tuple[list[Gene], dict[str, Track]]:
+    def _annotate_part(
+        self, contigs: Contigs, tracks: bool, threads: int
+    ) -> tuple[list[Any], dict[str, Track]]:
         layout = lay_out(contigs, self.options.circular, self.mask, self.shortest_gap)
-        model, options = self.model, self.options
-        # Genes too short to report must still hold their ground against rivals in other frames.
-        shortest = min(options.min_length, USUAL_MIN_LENGTH)
-        rules = GeneRules(options.start_codons, shortest, options.closed_ends)
-        priors = model.class_priors(layout)
+        wanted = self.options.features or FEATURE_KINDS
+        features: list[Any] = []
+        owners: list[int] = []
+        rna_spans = None
+        if wanted != ("cds",):
+            features, rna_spans, _ = find_in_layout(contigs, layout, wanted)
+            number_of = dict(zip(contigs.names, count())) if features else {}
+            owners = [number_of[feature.contig] for feature in features]
         readings = []
-        for code, pieces, parsed in codes.read_contigs(layout, model, rules, priors, self.code):
-            shortlist = Shortlist.of(layout, parsed, model.scorer(code), priors)
-            readings.append(codes.Reading(code, pieces, rescored(shortlist, model.networks)))
-        genes = call_genes(contigs, layout, readings, self.options)
-        return genes, coding_tracks(contigs, layout, readings) if tracks else {}
+        if "cds" in wanted:
+            readings = list(self.readings(contigs, layout, threads, rna_spans))
+        for reading in readings:
+            calls = call_genes(contigs, layout, reading, self.options)
+            for gene, contig in zip(calls.genes, calls.contig.tolist(), strict=True):
+                if gene:
+                    features.append(gene)
+                    owners.append(contig)
+        coding = coding_tracks(contigs, layout, readings) if tracks else {}
+        return in_order(features, owners), coding
+
+    def readings(
+        self, contigs: Contigs, layout: Layout, threads: int = 1, rna: Intervals | None = None
+    ) -> Iterator[Reading]:
+        """The probability of every gene and start, for each model and genetic code in use.
+
+        `rna` holds the spans of RNA genes on the layout's forward strand.
+        """
+        evidence = Evidence.gather(layout, rna)
+        # Genes too short to report must still hold their ground against rivals in other frames.
+        shortest = min(self.options.min_length, USUAL_MIN_LENGTH)
+        rules = GeneRules(self.options.start_codons, shortest, self.options.closed_ends)
+        for model, suited in self._models(contigs, layout, threads):
+            reader = Reader.of(layout, model, rules, evidence, suited)
+            for pieces, scorer, priors, parse in reader.read(self.only_code):
+                corrected = model.networks.rescored(layout, parse, scorer, priors)
+                yield Reading(pieces, scorer, priors, corrected)
+
+    def _models(
+        self, contigs: Contigs, layout: Layout, threads: int
+    ) -> Iterator[tuple[Model, Indices | None]]:
+        """Each model that is needed, and its pieces; None stands for all."""
+        general = self.model.general
+        if general is None or not len(apart := contigs_apart(contigs, layout, self.model)):
+            yield self.model, None
+            return
+        yield self.model, np.flatnonzero(~np.isin(layout.contig, apart))
+        options = replace(self.options, mode="prokaryote", code=self.only_code)
+        untrained = []
+        for contig in apart.tolist():
+            model = _fitted(
+                general, [contigs.part(contig, contig + 1)], options, self.mask, threads
+            )
+            if model is general:
+                untrained.append(contig)
+            else:
+                yield model, np.flatnonzero(layout.contig == contig)
+        yield general, np.flatnonzero(np.isin(layout.contig, untrained))
 
     def model_bytes(self) -> bytes:
-        model = replace(self.model, only_code=self.code)
-        return (replace(model, scope="mixture") if model.scope == "general" else model).to_bytes()
+        # Under the general scope, a file would be trained further on its next input.
+        scope = "mixture" if self.model.scope == "general" else self.model.scope
+        return model_bytes(replace(self.model, scope=scope, only_code=self.only_code))
 
     def summary(self) -> dict[str, Any]:
-        return {"model": self.origin, "genetic_code": self.code}
+        return {"model": self.origin, "genetic_code": self.only_code or self.model.fixed_code}
 
 
-def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> GeneFinder:
+def prepare(
+    sequences: Sequences, options: GeneOptions, threads: int, *, marks_broken: bool = True
+) -> GeneFinder:
     mask = read_mask(options.mask, [sequences])
-    return GeneFinder(*fit([sequences], options, mask, threads), options, mask)
+    model, origin = fit([sequences], options, mask, threads)
+    if marks_broken:
+        model = with_recodings(model, [sequences], options, threads)
+    return GeneFinder(model, origin, options, mask, marks_broken=marks_broken)
+
+
+def with_recodings(
+    model: Model, samples: Sequence[Sequences], options: GeneOptions, threads: int
+) -> Model:
+    """The model, told whether the samples have a tRNA for selenocysteine or pyrrolysine."""
+    recoded = model.recoded
+    for batch in (batch for sequences in samples for batch in sequences.batches()):
+        if len(batch.bases) >= _LEAST_FOR_RECODING:
+            recoded |= recoded_amino_acids(batch, circular=options.circular, threads=threads)
+    return model if recoded == model.recoded else replace(model, recoded=recoded)
 
 
 def fit(
     samples: Sequence[Sequences], options: GeneOptions, mask: Mask | None, threads: int
 ) -> tuple[Model, str]:
     """The model for this input, and a few words on where it came from."""
-    model = starting_model(options.model)
-    if model.scope != "general":
-        return model, str(options.model)
-    name, mixed = options.model or "general", options.mode == "metagenome"
-    # Limits on length and ends shape the calls only. Learning under them would go astray.
-    rules = GeneRules(options.start_codons)
-    window = METAGENOME_WINDOW if mixed else GENOME_WINDOW
-    limit = max(fitting.METAGENOME_ROUNDS if mixed else fitting.GENOME_ROUNDS)
+    given = load_model(options.model)
+    if given.scope != "general":
+        return given, str(options.model)
     batches = (batch for sequences in samples for batch in sequences.batches())
-    sample = sample_windows(batches, options.circular, mask, window, limit)
-    if len(sample.bases) < LEAST_TO_LEARN_FROM:
+    model, name = _fitted(given, batches, options, mask, threads), options.model or "general"
+    if model.scope == "general":
         return model, f"{name} (stored; the input is too short for self-training)"
-    if mixed:
-        adapted = fitting.adapt(model, sample, rules, options.code, threads)
-        return adapted, f"{name} (adapted to the sample)"
-    model = fitting.self_train(model, sample, rules, options.code, threads)
-    _, coding_bases = model.statistics.lengths[0]
-    if coding_bases < _LEAST_CODING * len(sample.bases):
+    if model.scope == "mixture":
+        return model, f"{name} (adapted to the sample)"
+    if model.coding_share < _LEAST_CODING:
         advice = "few genes for a prokaryote; if it is a eukaryote, use --mode eukaryote"
         logging.getLogger("hmmgene").warning("%s: %s", samples[0].name, advice)
     return model, "self-trained"
+
+
+def _fitted(
+    general: Model,
+    batches: Iterable[Contigs],
+    options: GeneOptions,
+    mask: Mask | None,
+    threads: int,
+) -> Model:
+    """A model for the batches, or `general` itself if they are too short to learn from."""
+    rest, leading = iter(batches), list[Contigs]()
+    while sum(len(batch.bases) for batch in leading) < LEAST_TO_LEARN_FROM:
+        if (batch := next(rest, None)) is None:
+            return general
+        leading.append(batch)
+    is_mixture = options.mode == "metagenome"
+    take_sample = fitting.metagenome_sample if is_mixture else fitting.genome_sample
+    sample = take_sample(
+        chain((leading.pop(0) for _ in range(len(leading))), rest), mask, options.circular
+    )
+    if len(sample.bases) < LEAST_TO_LEARN_FROM:
+        return general
+    # Limits on length and ends shape the calls only. Learning under them would go astray.
+    rules = GeneRules(options.start_codons)
+    learn = fitting.adapt if is_mixture else fitting.self_train
+    return learn(general, sample, rules, options.code, threads)

@@ -1,96 +1,148 @@
-"""Which genetic code a contig or a genome uses."""
+"""Parsing contigs in a genetic code, and finding out which code a contig or a genome uses."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.candidates.evidence import Evidence
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
 from hmmgene.annotators.prokaryote.model import Model
-from hmmgene.annotators.prokaryote.scoring.content import Floats, Table, normalised
 from hmmgene.annotators.prokaryote.scoring.parsing import Parse, parse
+from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
 from hmmgene.annotators.prokaryote.scoring.statistics import DETECTED_CODES
-from hmmgene.compute.arrays import Indices
+from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
+from hmmgene.compute.jit import kernel
 from hmmgene.sequence.layout import Layout
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
 _MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA
 _GLYCINE_MARGIN = 15.0  # nats by which code 25 must beat code 4
-_LEAST_BASES = {4: 0, 15: 1000, 25: 1000}  # fewer cannot make up these codes' rarity
-_RAREST = 1e-6
+_LEAST_FOR_RARE = 1000  # bases; fewer cannot make up the rarity of codes 15 and 25
 # Under the wrong code, genes cover less than this share, or are shorter than this on average.
 _USUAL_DENSITY, _USUAL_LENGTH = 0.8, 600
+# The most nats that another code could gain: for each base outside genes, and for each gene.
+_GAIN_PER_BASE, _GAIN_PER_GENE = 0.1, 10.0
 
 
 class Reading(NamedTuple):
-    """The parse of those pieces that use one genetic code."""
+    """The parse of those pieces that share a model and a genetic code."""
 
-    code: int
     pieces: Indices
+    scorer: Scorer
+    priors: Weights
     parse: Parse
 
-
-def read(
-    layout: Layout, model: Model, rules: GeneRules, priors: Table, code: int, pieces: Indices
-) -> Reading:
-    scorer = model.scorer(code)
-    found = find_candidates(layout, scorer.code, rules, pieces)
-    return Reading(code, pieces, parse(layout, found, scorer, priors))
+    @property
+    def code(self) -> int:
+        return self.scorer.code.number
 
 
-def read_contigs(
-    layout: Layout, model: Model, rules: GeneRules, priors: Table, code: int | None
-) -> list[Reading]:
-    """In the given code, or else in the model's, or else in each contig's own."""
-    if code := code or model.only_code:
-        return [read(layout, model, rules, priors, code, np.arange(len(priors)))]
-    return read_in_own_codes(layout, model, rules, priors, layout.contig)
+class Reader(NamedTuple):
+    """One model, ready to read some of a layout's pieces."""
+
+    layout: Layout
+    pieces: Indices
+    model: Model
+    priors: Weights
+    rules: GeneRules
+    evidence: Evidence
+
+    @classmethod
+    def of(
+        cls,
+        layout: Layout,
+        model: Model,
+        rules: GeneRules,
+        evidence: Evidence | None = None,
+        pieces: Indices | None = None,
+    ) -> "Reader":
+        """By default all pieces are read, with the evidence that the sequence itself gives."""
+        pieces = np.arange(len(layout.starts)) if pieces is None else pieces
+        evidence = evidence or Evidence.gather(layout)
+        return cls(layout, pieces, model, model.class_priors(layout, pieces), rules, evidence)
+
+    def read(self, code: int | None) -> list[Reading]:
+        """In the given code, or else in the model's, or else in each contig's own."""
+        if code := code or self.model.fixed_code:
+            return [self._read(code, self.pieces)]
+        return self.in_own_codes(self.layout.contig)
+
+    def _read(self, code: int, pieces: Indices) -> Reading:
+        scorer = self.model.scorer(code)
+        found = find_candidates(self.layout, scorer.code, self.rules, pieces)
+        parsed = parse(self.layout, found, scorer, self.priors, self.evidence)
+        return Reading(pieces, scorer, self.priors, parsed)
+
+    def in_own_codes(self, owner: Indices) -> list[Reading]:
+        """Pieces with the same `owner` share a code. Only those that code 11 fits badly try others.
+
+        `owner` is ascending, and has an entry for every piece of the layout.
+        """
+        readings = [self._read(DETECTED_CODES[0], self.pieces)]
+        usual = readings[0].parse
+        rarity = self.model.code_rarity[self.priors.argmax(1)]
+        size, handicaps, worth_trying = _weigh_codes(
+            self.layout, self.pieces, owner, rarity, usual.found, usual.probability
+        )
+        if not np.count_nonzero(worth_trying):
+            return readings
+
+        best = np.bincount(owner, usual.posterior.log_totals)
+        codes = np.full(len(best), DETECTED_CODES[0])
+
+        def challenge(code: int, owners: Flags, handicap: Floats) -> None:
+            pieces = np.flatnonzero(owners[owner])
+            if len(pieces):
+                readings.append(self._read(code, pieces))
+                total = np.bincount(owner, readings[-1].parse.posterior.log_totals) - handicap
+                better = owners & (total > best)
+                codes[better], best[better] = code, total[better]
+
+        challenge(4, worth_trying[1], handicaps[1])
+        challenge(15, worth_trying[2] & (size >= _LEAST_FOR_RARE), handicaps[2])
+        # The genes are the same, so this asks whether TGA is used like tryptophan or like glycine.
+        challenge(25, (codes == 4) & (size >= _LEAST_FOR_RARE), handicaps[1] + _GLYCINE_MARGIN)
+
+        chosen = []
+        for reading in readings:
+            wanted = codes[owner] == reading.code
+            if len(pieces := reading.pieces[wanted[reading.pieces]]):
+                parsed = reading.parse.take(np.flatnonzero(wanted[reading.parse.found.piece]))
+                chosen.append(reading._replace(pieces=pieces, parse=parsed))
+        return chosen
 
 
-def read_in_own_codes(
-    layout: Layout, model: Model, rules: GeneRules, priors: Table, owner: Indices
-) -> list[Reading]:
-    """Pieces with the same `owner` share a code. Only those that code 11 fits badly try others."""
-
-    def by_owner(values: Floats, pieces: Indices | slice = slice(None)) -> Floats:
-        return np.bincount(owner[pieces], values, owner.max(initial=0) + 1)
-
-    def challenge(code: int, owners: NDArray[np.bool_], handicap: Floats) -> None:
-        pieces = np.flatnonzero(owners[owner])
-        if len(pieces):
-            readings.append(read(layout, model, rules, priors, code, pieces))
-            total = by_owner(readings[-1].parse.log_totals) - handicap
-            better = owners & (total > best)
-            codes[better], best[better] = code, total[better]
-
-    readings = [read(layout, model, rules, priors, DETECTED_CODES[0], np.arange(len(owner)))]
-    usual = readings[0].parse
-    best = by_owner(usual.log_totals)
-    codes = np.full(len(best), DETECTED_CODES[0])
-
-    lengths = layout.ends - layout.starts
-    size = by_owner(lengths)
-    coding = by_owner(usual.probability * (usual.found.end - usual.found.start), usual.found.piece)
-    whole = by_owner(usual.probability * (usual.found.edges == 0), usual.found.piece)
-    doubtful = (coding < _USUAL_DENSITY * size) | (coding < _USUAL_LENGTH * whole)
-    most_gain = 0.1 * (size - coding) + 10 * whole
-    shares = np.log(normalised(model.statistics.codes) + _RAREST)
-    rarity = (shares[:, :1] - shares)[priors.argmax(1)]
-    handicaps = {
-        code: _MARGIN * size + by_owner(rarity[:, index] * lengths) / np.maximum(size, 1)
-        for index, code in enumerate(DETECTED_CODES)
-    }
-    for code in DETECTED_CODES[1:]:
-        common = handicaps[code] - handicaps[DETECTED_CODES[0]] < _COMMON
-        hopeful = doubtful & (most_gain > handicaps[code]) & (size >= _LEAST_BASES[code])
-        challenge(code, common | hopeful, handicaps[code])
-    # The genes are the same, so this asks whether TGA is used like tryptophan or like glycine.
-    challenge(25, (codes == 4) & (size >= _LEAST_BASES[25]), handicaps[4] + _GLYCINE_MARGIN)
-
-    chosen = []
-    for code, _, parsed in readings:
-        wanted = codes[owner] == code
-        if wanted.any():
-            keep = np.flatnonzero(wanted[parsed.found.piece])
-            chosen.append(Reading(code, np.flatnonzero(wanted), parsed.take(keep)))
-    return chosen
+@kernel
+def _weigh_codes(
+    layout: Layout,
+    pieces: Indices,
+    owner: Indices,
+    rarity: Floats,
+    found: Candidates,
+    probability: Floats,
+) -> tuple[Floats, Floats, Flags]:
+    """From a parse in code 11: each owner's bases, and then as (DETECTED_CODES, owners), the nats
+    by which a code must win and whether it might. `rarity` is (pieces, DETECTED_CODES), in nats."""
+    owners, codes = owner[-1] + 1 if len(owner) else 0, rarity.shape[1]
+    size, coding, genes = np.zeros(owners), np.zeros(owners), np.zeros(owners)
+    handicaps, worth_trying = np.zeros((codes, owners)), np.zeros((codes, owners), np.bool_)
+    for piece in pieces:
+        length = layout.ends[piece] - layout.starts[piece]
+        size[owner[piece]] += length
+        for code in range(codes):
+            handicaps[code, owner[piece]] += rarity[piece, code] * length
+    for index in range(len(probability)):
+        whose = owner[found.piece[index]]
+        coding[whose] += probability[index] * (found.end[index] - found.start[index])
+        genes[whose] += probability[index] * (found.edges[index] == 0)
+    for whose in range(owners):
+        if not size[whose]:
+            continue
+        fits_badly = coding[whose] < max(_USUAL_DENSITY * size[whose], _USUAL_LENGTH * genes[whose])
+        most_gain = _GAIN_PER_BASE * (size[whose] - coding[whose]) + _GAIN_PER_GENE * genes[whose]
+        for code in range(1, codes):
+            mean_rarity = handicaps[code, whose] / size[whose]
+            handicaps[code, whose] = mean_rarity + _MARGIN * size[whose]
+            may_win = fits_badly and most_gain > handicaps[code, whose]
+            worth_trying[code, whose] = may_win or mean_rarity < _COMMON
+    return size, handicaps, worth_trying

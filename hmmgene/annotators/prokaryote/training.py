@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.annotator import LEAST_TO_LEARN_FROM, GeneFinder, fit
+from hmmgene.annotators.prokaryote.annotator import GeneFinder, fit, with_recodings
 from hmmgene.annotators.prokaryote.calling.placing import placed
+from hmmgene.annotators.prokaryote.candidates.evidence import Evidence
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.codes import Reader
 from hmmgene.annotators.prokaryote.learning import fitting
-from hmmgene.annotators.prokaryote.model import Model, starting_model
+from hmmgene.annotators.prokaryote.learning.fitting import LEAST_TO_LEARN_FROM
+from hmmgene.annotators.prokaryote.model import Model
+from hmmgene.annotators.prokaryote.model_file import load_model
 from hmmgene.errors import InputError, UsageError
 from hmmgene.features import Trained
 from hmmgene.io.annotations.annotated_bases import transcripts_by_contig, with_stop_codon
@@ -25,18 +29,18 @@ from hmmgene.sequence.genetic_codes import genetic_code
 from hmmgene.sequence.layout import Layout, lay_out
 
 MOST_ANNOTATED_BASES = 100_000_000
-_CERTAIN = 1000.0  # a bonus that no rival can make up
-_ROUNDS = 4
+_ROUNDS = 4  # of expectation-maximisation
 
 
 def train(
     samples: list[Sequences], annotation: Path | None, options: GeneOptions, threads: int
 ) -> Trained:
-    general = starting_model(options.model)
+    general = load_model(options.model)
     if general.scope != "general":
         raise UsageError(f"{options.model} is already trained, so training cannot start from it")
     mask = read_mask(options.mask, samples)
-    finder = GeneFinder(*fit(samples, options, mask, threads), options, mask)
+    model, origin = fit(samples, options, mask, threads)
+    finder = GeneFinder(with_recodings(model, samples, options, threads), origin, options, mask)
     if finder.model.scope == "general":
         cause = f"training needs at least {LEAST_TO_LEARN_FROM:,} bases outside gaps and masks"
         raise InputError(samples[0].name, cause)
@@ -65,21 +69,22 @@ def _guided(
     lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
     genes = transcripts_by_contig(read_annotation(path), lengths, samples[0].name, wrap=True)
 
-    layout = lay_out(contigs, mask=finder.mask)
-    found = find_candidates(
-        layout, genetic_code(model.code), GeneRules(finder.options.start_codons)
-    )
-    known = _annotated(contigs, layout, found, genes, model.code)
+    layout, rules = lay_out(contigs, mask=finder.mask), GeneRules(finder.options.start_codons)
+    found = find_candidates(layout, genetic_code(model.code), rules)
+    known = np.flatnonzero(_annotated(contigs, layout, found, genes, model.code))
     listed = sum(map(len, genes.values()))
-    if 2 * known.sum() < listed:
-        cause = f"only {known.sum():,} of its {listed:,} genes are whole genes in the sequence"
+    rows = sum(len(gene.exons) for on_contig in genes.values() for gene in on_contig)
+    if 2 * len(known) < rows:  # a usable gene has one CDS row
+        cause = f"only {len(known):,} of its {rows:,} CDS rows are whole genes in the sequence"
         raise InputError(path, f"{cause}; is it for this assembly and genetic code {model.code}?")
-    guess = fitting.first_guess(general, layout).fixed_to(model.code)
+
+    guess = fitting.first_guess(general, layout).in_code(model.code)
+    evidence = Evidence.gather(layout)._replace(annotated=known)
     for _ in range(_ROUNDS):
-        seen, _ = fitting.expected_counts(model, layout, found, _CERTAIN * known)
-        model = fitting.refitted(guess, [seen])
-    used = int(known.sum())
-    return model.rounded(), {"genes_used": used, "genes_broken_partial_or_short": listed - used}
+        seen = fitting.expected_counts(Reader.of(layout, model, rules, evidence))
+        model = fitting.refitted(guess, seen)
+    counts = {"genes_used": len(known), "genes_broken_partial_or_short": listed - len(known)}
+    return replace(model.rounded(), recoded=finder.model.recoded), counts
 
 
 def _annotated(

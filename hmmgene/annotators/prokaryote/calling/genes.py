@@ -1,148 +1,208 @@
 """From weighed candidates to genes in contig coordinates."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.calling.placing import Placed, placed
-from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates, spell
+from hmmgene.annotators.prokaryote.calling.placing import placed
+from hmmgene.annotators.prokaryote.candidates.orfs import (
+    OPEN_END,
+    OPEN_START,
+    Candidates,
+    Orfs,
+    spell,
+)
 from hmmgene.annotators.prokaryote.codes import Reading
+from hmmgene.annotators.prokaryote.rescoring.start_marks import SHINE_DALGARNO, match_shine_dalgarno
 from hmmgene.annotators.prokaryote.scoring.parsing import CONTENT_WEIGHT
-from hmmgene.compute.arrays import Indices
+from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.jit import kernel
 from hmmgene.features import Gene, Start
 from hmmgene.options import GeneOptions
-from hmmgene.sequence.dna import Contigs, encode
-from hmmgene.sequence.genetic_codes import CODONS, UNKNOWN_CODON, genetic_code
+from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.genetic_codes import CODONS, UNKNOWN_CODON, GeneticCode
 from hmmgene.sequence.layout import Layout
 
+DEFAULT_THRESHOLD = 0.4
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 
-_SHINE_DALGARNO = "AGGAGGT"
-_CONSENSUS = encode(_SHINE_DALGARNO)
-_SHORTEST_MATCH = 4
-_SPACERS = 3, 15
+_SHORTEST_MATCH = 4  # bases of a ribosome-binding site
 _LETTERS = np.frombuffer(b"ACGTN", np.uint8).copy()
+_METHIONINE = ord("M")
+_START_CODONS = np.array([*CODONS, None])
+# By first letter and length
+_MOTIFS = np.array([[SHINE_DALGARNO[i : i + n] or None for n in range(8)] for i in range(7)])
 
 
-def call_genes(
-    contigs: Contigs, layout: Layout, readings: list[Reading], options: GeneOptions
-) -> list[Gene]:
-    """Numbered from the left on each contig. Candidates below the threshold are numbered apart."""
-    rows = [row for reading in readings for row in _genes(contigs, layout, reading, options)]
-    if len(readings) > 1:
-        rows.sort(key=lambda row: row[0])
-    genes, previous, numbers = [], -1, [0, 0]
-    for contig, gene in rows:
-        if contig != previous:
-            previous, numbers = contig, [0, 0]
-        numbers[gene.called] += 1
-        gene.id = f"{gene.contig}_{'' if gene.called else 'candidate'}{numbers[gene.called]}"
-        genes.append(gene)
-    return genes
+class Calls(NamedTuple):
+    """The listed ORFs of one reading, with their copies in the flanks of circles."""
+
+    best: Indices  # each one's likeliest candidate in the reading's parse
+    found: Candidates  # those candidates
+    contig: Indices
+    probability: Floats
+    genes: list[Gene | None]  # without IDs; None for a copy
 
 
-def _genes(
-    contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions
-) -> Iterator[tuple[int, Gene]]:
-    every = reading.parse.found
-    best, totals = every.best_of_frames(reading.parse.probability)
-    threshold = 0.5 if options.threshold is None else options.threshold
+def call_genes(contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions) -> Calls:
+    """Genes above the threshold, and with `alternatives` also the uncalled ones worth listing."""
+    parse, orfs = reading.parse, reading.parse.orfs()
+    threshold = DEFAULT_THRESHOLD if options.threshold is None else options.threshold
     least = min(threshold, LEAST_LISTED) if options.alternatives else threshold
-    allowed = (every.edges != 0) | (every.end - every.start >= options.min_length)
-    frames = np.flatnonzero((totals > least) & allowed[best])
-    place = placed(contigs, layout, every.take(best[frames]))
-    order = np.lexsort((place.end, place.start, place.contig))
-    order = order[place.valid[order]]
-    frames, place = frames[order], Placed._make(column[order] for column in place)
-    best, totals = best[frames], totals[frames]
-    found = every.take(best)
-
-    open_start, open_end = (found.edges & edge != 0 for edge in (OPEN_START, OPEN_END))
-    nucleotides, proteins = _sequences(layout, found, reading.code, options.stop_symbol)
-    codons = np.where(open_start, UNKNOWN_CODON, layout.codons[found.start])
-    columns = (
-        [contigs.names[contig] for contig in place.contig.tolist()],
-        place.start.tolist(),
-        place.end.tolist(),
-        np.where(place.reverse, -1, 1).tolist(),
-        np.minimum(totals, 1).tolist(),
-        (reading.parse.probability[best] / totals).tolist(),
-        np.where(place.reverse, open_end, open_start).tolist(),
-        np.where(place.reverse, open_start, open_end).tolist(),
-        np.array([*CODONS, None])[codons].tolist(),
-        *_binding_sites(layout, found.start, open_start),
-        [reading.code] * len(best),
-        (CONTENT_WEIGHT * reading.parse.content[best]).tolist(),
-        reading.parse.start_terms[best].sum(1).tolist(),
-        nucleotides,
-        proteins,
+    best, probability, start_probability, coding_score, start_score = _listed(
+        parse.found,
+        parse.probability,
+        parse.content,
+        parse.start_terms,
+        orfs,
+        least,
+        options.min_length,
     )
-    genes = list(map(Gene, [""] * len(best), *columns))
+    found = parse.found.take(best)
+    place = placed(contigs, layout, found)
+    strand, partial_left, partial_right, codon, letter, matched, spacer = _ends(layout, found)
+    genes: list[Gene | None] = list(
+        map(
+            Gene,
+            [""] * len(best),
+            [contigs.names[contig] for contig in place.contig.tolist()],
+            place.start.tolist(),
+            place.end.tolist(),
+            strand.tolist(),
+            probability.tolist(),
+            start_probability.tolist(),
+            partial_left.tolist(),
+            partial_right.tolist(),
+            _START_CODONS[codon].tolist(),
+            _MOTIFS[letter, matched].tolist(),
+            [bases or None for bases in spacer.tolist()],
+            [reading.code] * len(best),
+            coding_score.tolist(),
+            start_score.tolist(),
+            *_sequences(layout, found, reading.scorer.code, options.stop_symbol),
+        )
+    )
+    for copy in (~place.valid).nonzero()[0].tolist():
+        genes[copy] = None
     if options.alternatives:
-        bounds = np.searchsorted(every.frame_numbers(), [frames, frames + 1]).T.tolist()
         lengths = contigs.lengths[place.contig].tolist()
-        for gene, frame, chosen, length in zip(genes, bounds, best, lengths, strict=True):
-            gene.called = gene.probability > threshold
-            others = [index for index in range(*frame) if index != chosen]
-            gene.alternative_starts = _other_starts(layout, reading, gene, others, length)
-    return zip(place.contig.tolist(), genes, strict=True)
+        for gene, chosen, length in zip(genes, best.tolist(), lengths, strict=True):
+            if gene:
+                gene.called = gene.probability > threshold
+                others = _other_starts(layout, reading, orfs, chosen, gene, length)
+                gene.alternative_starts = tuple(sorted(others, key=lambda s: -s.probability))
+    return Calls(best, found, place.contig, probability, genes)
 
 
 def _other_starts(
-    layout: Layout, reading: Reading, gene: Gene, others: list[int], contig_length: int
-) -> tuple[Start, ...]:
-    starts = []
-    for index in others:
+    layout: Layout, reading: Reading, orfs: Orfs, chosen: int, gene: Gene, contig_length: int
+) -> Iterable[Start]:
+    found, orf = reading.parse.found, orfs.number[chosen]
+    for index in range(*np.searchsorted(orfs.number, [orf, orf + 1])):
         share = float(reading.parse.probability[index]) / gene.probability
-        if share >= LEAST_LISTED and not reading.parse.found.edges[index] & OPEN_START:
-            start = reading.parse.found.start[index]
-            length = int(reading.parse.found.end[index] - start)
+        if index != chosen and share >= LEAST_LISTED and not found.edges[index] & OPEN_START:
+            length = int(found.end[index] - found.start[index])
             position = gene.end - length if gene.strand == 1 else gene.start + length
             position += contig_length if position < 0 else 0
-            starts.append(Start(position, CODONS[layout.codons[start]], share))
-    return tuple(sorted(starts, key=lambda start: -start.probability))
+            yield Start(position, CODONS[layout.codons[found.start[index]]], share)
 
 
 def _sequences(
-    layout: Layout, found: Candidates, code: int, stop_symbol: bool
+    layout: Layout, found: Candidates, code: GeneticCode, stop_symbol: bool
 ) -> tuple[list[str], list[str]]:
-    def cut(text: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[str]:
-        whole = str(text.data, "ascii")
-        return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-
-    lengths = found.end - found.start
-    bases, bounds = spell(layout.bases, found.start, lengths, 1, _LETTERS)
-    letters = np.frombuffer(genetic_code(code).residues.encode(), np.uint8).copy()
-    residues, offsets = spell(layout.codons, found.start, lengths // 3, 3, letters)
-    residues[offsets[:-1][found.edges & OPEN_START == 0]] = ord("M")
-    ends = offsets[1:] if stop_symbol else offsets[1:] - (found.edges & OPEN_END == 0)
-    return cut(bases, bounds[:-1], bounds[1:]), cut(residues, offsets[:-1], ends)
+    """Each gene's bases, and its protein."""
+    bases, base_bounds, residues, bounds, ends = _spell_genes(
+        layout, found, _LETTERS, _residue_letters(code), stop_symbol
+    )
+    return _cut(bases, base_bounds, base_bounds[1:]), _cut(residues, bounds, ends)
 
 
-def _binding_sites(
-    layout: Layout, starts: Indices, open_start: NDArray[np.bool_]
-) -> tuple[list[str | None], list[int | None]]:
-    matches = np.zeros((len(starts), 3), np.int64)
-    _match_shine_dalgarno(layout.bases, starts, matches)
-    matches[open_start | (matches[:, 1] < _SHORTEST_MATCH)] = 0
-    rows = matches.tolist()
-    motifs = [_SHINE_DALGARNO[first : first + length] or None for first, length, _ in rows]
-    return motifs, [spacer or None for _, _, spacer in rows]
+def _cut(text: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[str]:
+    whole = str(text.data, "ascii")
+    return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=False)]
+
+
+@functools.cache
+def _residue_letters(code: GeneticCode) -> NDArray[np.uint8]:
+    return np.frombuffer(code.residues.encode(), np.uint8).copy()
 
 
 @kernel
-def _match_shine_dalgarno(bases: NDArray[np.uint8], starts: Indices, matches: Indices) -> None:
-    """The longest run of the consensus before each start: its first base, length and spacer."""
-    for gene in range(len(starts)):
-        for first in range(
-            starts[gene] - _SPACERS[1] - len(_CONSENSUS), starts[gene] - _SPACERS[0]
-        ):
-            run = 0
-            for index in range(len(_CONSENSUS)):
-                run = (run + 1) * (bases[first + index] == _CONSENSUS[index])
-                spacer = starts[gene] - first - index - 1
-                if run > matches[gene, 1] and _SPACERS[0] <= spacer <= _SPACERS[1]:
-                    matches[gene, 0], matches[gene, 1] = index + 1 - run, run
-                    matches[gene, 2] = spacer
+def _spell_genes(
+    layout: Layout,
+    found: Candidates,
+    base_letters: NDArray[np.uint8],
+    residue_letters: NDArray[np.uint8],
+    stop_symbol: bool,
+) -> tuple:
+    """All bases and their offsets; all residues, their offsets, and where each protein ends."""
+    count = len(found.end)
+    lengths, codons, ends = (
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+    )
+    for gene in range(count):
+        lengths[gene] = found.end[gene] - found.start[gene]
+        codons[gene] = lengths[gene] // 3
+    bases, base_offsets = spell(layout.bases, found.start, lengths, 1, base_letters)
+    residues, offsets = spell(layout.codons, found.start, codons, 3, residue_letters)
+    for gene in range(count):
+        if not found.edges[gene] & OPEN_START:
+            residues[offsets[gene]] = _METHIONINE
+        has_stop = not found.edges[gene] & OPEN_END
+        ends[gene] = offsets[gene + 1] - (has_stop and not stop_symbol)
+    return bases, base_offsets, residues, offsets, ends
+
+
+@kernel
+def _listed(
+    found: Candidates,
+    probability: Floats,
+    content: Weights,
+    start_terms: Weights,
+    orfs: Orfs,
+    least: float,
+    min_length: int,
+) -> tuple[Indices, Floats, Floats, Floats, Floats]:
+    """The best candidates of the ORFs to list, and Gene's two probabilities and two scores."""
+    listed, numbers, count = np.empty(len(orfs.best), np.int64), np.zeros((4, len(orfs.best))), 0
+    for orf, best in enumerate(orfs.best):
+        is_allowed = found.edges[best] != 0 or found.end[best] - found.start[best] >= min_length
+        if orfs.total[orf] > least and is_allowed:
+            listed[count] = best
+            numbers[0, count] = min(orfs.total[orf], 1.0)
+            numbers[1, count] = probability[best] / orfs.total[orf]
+            numbers[2, count] = CONTENT_WEIGHT * content[best]
+            for term in start_terms[best]:
+                numbers[3, count] += term
+            count += 1
+    return (
+        listed[:count],
+        numbers[0, :count],
+        numbers[1, :count],
+        numbers[2, :count],
+        numbers[3, :count],
+    )
+
+
+@kernel
+def _ends(layout: Layout, found: Candidates) -> tuple:
+    """Gene's strand, partial flags and start codon, and its `match_shine_dalgarno` or zeros."""
+    count = len(found.end)
+    strand, codon = np.empty(count, np.int64), np.empty(count, np.int64)
+    partial, site = np.empty((2, count), np.bool_), np.zeros((3, count), np.int64)
+    for gene, start in enumerate(found.start):
+        reverse = int(start >= len(layout.codons) // 2)
+        is_open = found.edges[gene] & OPEN_START != 0
+        strand[gene] = -1 if reverse else 1
+        partial[reverse, gene] = is_open
+        partial[1 - reverse, gene] = found.edges[gene] & OPEN_END != 0
+        codon[gene] = UNKNOWN_CODON if is_open else layout.codons[start]
+        letter, length, spacer = match_shine_dalgarno(layout.bases, start)
+        if length >= _SHORTEST_MATCH and not is_open:
+            site[0, gene], site[1, gene], site[2, gene] = letter, length, spacer
+    return strand, partial[0], partial[1], codon, site[0], site[1], site[2]

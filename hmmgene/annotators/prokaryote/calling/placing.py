@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.compute.arrays import Indices
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, forward_span
+from hmmgene.compute.arrays import Flags, Indices
+from hmmgene.compute.jit import kernel
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.layout import Layout
 
@@ -14,15 +14,34 @@ from hmmgene.sequence.layout import Layout
 class Placed(NamedTuple):
     contig: Indices
     start: Indices
-    end: Indices
-    reverse: NDArray[np.bool_]
-    valid: NDArray[np.bool_]  # False for the copies in a circle's flanks
+    end: Indices  # past the contig's length for a gene that crosses the origin
+    reverse: Flags
+    valid: Flags  # False for the copies in a circle's flanks
 
 
 def placed(contigs: Contigs, layout: Layout, found: Candidates) -> Placed:
-    left, right, reverse = found.forward_span(layout)
-    stop, contig = np.where(reverse, left, right - 1), layout.contig[found.piece]
-    length = contigs.lengths[contig]
-    in_core = (layout.core_starts[found.piece] <= stop) & (stop < layout.core_ends[found.piece])
-    start = (left + layout.shift[found.piece]) % length
-    return Placed(contig, start, start + right - left, reverse, in_core & (right - left <= length))
+    return Placed(*_place(contigs.offsets, layout, found))
+
+
+@kernel
+def _place(offsets: Indices, layout: Layout, found: Candidates) -> tuple:
+    count = len(found.end)
+    contig, start, end = (
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+    )
+    reverse, valid = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    for index, piece in enumerate(found.piece):
+        left, right, reverse[index] = forward_span(
+            found.start[index], found.end[index], len(layout.codons)
+        )
+        contig[index] = layout.contig[piece]
+        length = offsets[contig[index] + 1] - offsets[contig[index]]
+        start[index] = (left + layout.shift[piece]) % length
+        end[index] = start[index] + right - left
+        # Of a gene's copies, the one whose last base lies outside the flanks counts.
+        last_base = left if reverse[index] else right - 1
+        is_in_core = layout.core_starts[piece] <= last_base < layout.core_ends[piece]
+        valid[index] = is_in_core and right - left <= length
+    return contig, start, end, reverse, valid

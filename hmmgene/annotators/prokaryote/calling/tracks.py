@@ -12,7 +12,7 @@ from hmmgene.sequence.layout import Layout
 
 def coding_tracks(contigs: Contigs, layout: Layout, readings: list[Reading]) -> dict[str, Track]:
     spans, weights = [np.empty((3, 0), np.int64)], [np.empty(0)]
-    for _, _, parse in readings:
+    for parse in (reading.parse for reading in readings):
         contig, start, end, reverse, valid = placed(contigs, layout, parse.found)
         first, length = contigs.offsets[contig], contigs.lengths[contig]
         up_to_origin = first + start, first + np.minimum(end, length), reverse

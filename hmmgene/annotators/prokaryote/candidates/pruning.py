@@ -2,68 +2,67 @@
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
-from hmmgene.annotators.prokaryote.scoring.content import Floats
-from hmmgene.annotators.prokaryote.scoring.structure import LONGEST_OVERLAP
-from hmmgene.compute.arrays import Indices
-from hmmgene.compute.jit import kernel
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, strand_bounds
+from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.layout import Layout
 
-_BIN = 32  # bases
-# A gene shades a rival inside it that scores far less in all, and little more for each base.
-_SHADE_FACTOR, _SHADE_MARGIN, _RATE_MARGIN = 3.0, 20.0, 8.0
+LONGEST_OVERLAP = 201  # bases that neighbours may share; more is rare outside small viruses
+
+_BIN = 64  # bases; what lies inside a strong gene is recorded this coarsely
+# A candidate inside a strong gene is dropped if the gene scores over this many times as much,
+# and this many nats more...
+_NESTED_FACTOR, _NESTED_MARGIN = 3.0, 20.0
+# ...unless it beats, by this many nats, what the gene scores on so many bases.
+_DENSER_MARGIN = 8.0
 
 
-def hopeful(
-    layout: Layout, found: Candidates, score: Floats, floor: float, window: float
-) -> Indices:
-    """Those above `floor`, within `window` of their frame's best, and in no strong gene's shade."""
-    kept, shade = np.empty(len(score), np.int64), np.zeros((layout.size // 2 // _BIN + 1, 2))
-    return kept[: _prune(found, layout.starts, layout.size, score, floor, window, shade, kept)]
+@inline
+def _bin(layout: Layout, piece: int, position: int) -> int:
+    """Bins begin with their piece's strand, so neither neighbours nor orientation matter."""
+    first, _ = strand_bounds(layout, piece, position >= len(layout.codons) // 2)
+    return first // _BIN + (position - first) // _BIN
 
 
 @kernel
-def _prune(
-    found: Candidates,
-    piece_starts: Indices,
-    size: int,
-    score: Floats,
-    floor: float,
-    window: float,
-    shade: Floats,
-    kept: Indices,
-) -> int:
+def prune(
+    layout: Layout, found: Candidates, score: Weights, floor: float, window: float
+) -> Indices:
+    """Those above `floor`, within `window` of their ORF's best, and not inside a strong gene."""
     starts, ends, pieces, _ = found
-
-    def bin_of(index: int, position: int) -> int:
-        """Bins begin with their piece, so that its neighbours in the layout do not matter."""
-        origin = piece_starts[pieces[index]]
-        return origin // _BIN + (min(position, size - position) - origin) // _BIN
+    size = len(layout.codons)
+    kept = np.empty(len(ends) + 1, np.int64)
+    # For each bin: the score of the strongest gene around it, and that gene's score for a base.
+    around = np.zeros((size // _BIN + 1, 2), np.float32)
 
     count = first = 0
     while first < len(ends):
-        last, best, before = first, -np.inf, count
+        last, best, before = first, score[first], count
         while last < len(ends) and ends[last] == ends[first]:
             best = max(best, score[last])
             last += 1
         for index in range(first, last):
             kept[count] = index
             count += score[index] > max(floor, best - window)
-        if best > _SHADE_MARGIN:
-            shortest = kept[before]
-            rate = score[shortest] / (ends[shortest] - starts[shortest])
-            inner = starts[shortest] + LONGEST_OVERLAP + _BIN
-            for position in range(inner, ends[shortest] - LONGEST_OVERLAP - _BIN, _BIN):
-                here = bin_of(shortest, position)
-                if best > shade[here, 0]:
-                    shade[here, 0], shade[here, 1] = best, rate
         first = last
+        if best <= _NESTED_MARGIN:
+            continue
+        shortest = kept[before]
+        piece, rate = pieces[shortest], score[shortest] / (ends[shortest] - starts[shortest])
+        inner_start = starts[shortest] + LONGEST_OVERLAP + _BIN // 2
+        inner_end = ends[shortest] - LONGEST_OVERLAP - _BIN // 2
+        if inner_start >= inner_end:
+            continue
+        for low, high in (inner_start, inner_end), (size - inner_end, size - inner_start):
+            for here in range(_bin(layout, piece, low), _bin(layout, piece, high) + 1):
+                if best > around[here, 0]:
+                    around[here, 0], around[here, 1] = best, rate
 
-    lit = 0
+    left = 0
     for index in kept[:count]:
-        kept[lit] = index
-        middle = bin_of(index, (starts[index] + ends[index]) // 2)
-        rivals = shade[middle, 0] <= _SHADE_FACTOR * max(score[index], 0.0) + _SHADE_MARGIN
-        denser = score[index] > shade[middle, 1] * (ends[index] - starts[index]) + _RATE_MARGIN
-        lit += rivals or denser
-    return lit
+        kept[left] = index
+        middle = _bin(layout, pieces[index], (starts[index] + ends[index]) // 2)
+        is_rival = around[middle, 0] <= _NESTED_FACTOR * max(score[index], 0.0) + _NESTED_MARGIN
+        on_these_bases = around[middle, 1] * (ends[index] - starts[index])
+        left += is_rival or score[index] > on_these_bases + _DENSER_MARGIN
+    return kept[:left]

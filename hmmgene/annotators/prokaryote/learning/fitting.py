@@ -2,43 +2,70 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote import codes
-from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
-from hmmgene.annotators.prokaryote.learning.counting import observe
+from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules
+from hmmgene.annotators.prokaryote.codes import Reader
+from hmmgene.annotators.prokaryote.learning.counting import count
 from hmmgene.annotators.prokaryote.model import Model
-from hmmgene.annotators.prokaryote.sampling import in_parts
-from hmmgene.annotators.prokaryote.scoring import content
-from hmmgene.annotators.prokaryote.scoring.content import Floats
-from hmmgene.annotators.prokaryote.scoring.parsing import parse
+from hmmgene.annotators.prokaryote.scoring.composition import class_fits
 from hmmgene.annotators.prokaryote.scoring.statistics import ARCHAEAL, Statistics, summed, updated
+from hmmgene.compute import lanes
+from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.threads import ordered_map
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import genetic_code
 from hmmgene.sequence.layout import Layout, lay_out
+from hmmgene.sequence.pieces import Mask
+from hmmgene.sequence.sampling import even_sample, in_parts
 
-# The bases that each round reads. Early rounds only need to point the way.
-GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000, 8_000_000)
+LEAST_TO_LEARN_FROM = 100_000  # bases
+# The bases that each round of expectation-maximisation reads. Early rounds only point the way.
+GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000)
 METAGENOME_ROUNDS = (1_000_000, 4_000_000)
 
+_GENOME_WINDOW = 50_000  # bases; few genes are cut
+_METAGENOME_WINDOW = 10_000  # many members are sampled
 _BASES_FOR_CODE = 150_000
-_STILL_POSSIBLE = 1e-4  # a frame less likely than this is left out of later rounds
-# The classes for foreign genes, as (archaeal, difference in GC). Most are richer in A and T.
-_FOREIGN = ((0, -0.22), (0, -0.15), (0, -0.08), (0, 0), (0, 0.08), (1, -0.12), (1, 0))
+# Most foreign genes are close to their host in GC content, and a little poorer. The remaining
+# classes are spread over the range in which mobile genes occur.
+_CLOSE_SHIFTS, _ARCHAEAL_SHIFT, _MOBILE_GC = (-0.11, -0.04, 0.04), -0.06, (0.28, 0.7)
+
+
+def genome_sample(
+    batches: Iterable[Contigs], mask: Mask | None = None, circular: bool = False
+) -> Contigs:
+    return even_sample(batches, _GENOME_WINDOW, max(GENOME_ROUNDS), mask, circular)
+
+
+def metagenome_sample(
+    batches: Iterable[Contigs], mask: Mask | None = None, circular: bool = False
+) -> Contigs:
+    return even_sample(batches, _METAGENOME_WINDOW, max(METAGENOME_ROUNDS), mask, circular)
 
 
 def first_guess(general: Model, layout: Layout) -> Model:
     """A genome model made of the general classes that are nearest to this DNA."""
-    fits = content.score_spans(layout, layout.starts, layout.ends, general.composition)
-    own, gc = fits.sum(0).argmax(), general.statistics.gc
-    distances = (
-        np.abs(gc - gc[own] - shift) + (archaeal != ARCHAEAL) for archaeal, shift in _FOREIGN
+    fits = class_fits(layout, np.arange(len(layout.starts)), general.composition)
+    classes = _own_and_foreign(int(fits.sum(0).argmax()), general.statistics.gc)
+    return replace(
+        general, scope="genome", statistics=general.statistics.take(classes), general=general
     )
-    classes = np.array([own, *map(np.argmin, distances)])
-    return replace(general, scope="genome", statistics=general.statistics.take(classes))
+
+
+def _own_and_foreign(own: int, gc: Floats) -> Indices:
+    """The general classes that a genome's begin as. `gc` is that of each."""
+
+    def nearest(shift: float, archaeal: bool) -> int:
+        return int(np.where(archaeal == ARCHAEAL, np.abs(gc - gc[own] - shift), np.inf).argmin())
+
+    classes = [own, *(nearest(shift, False) for shift in _CLOSE_SHIFTS)]
+    is_usual = ~ARCHAEAL & (gc >= _MOBILE_GC[0]) & (gc <= _MOBILE_GC[1])
+    while len(classes) < lanes.WIDTH - 1:
+        distance = np.abs(gc[:, None] - gc[classes]).min(1)
+        classes.append(int((distance * is_usual).argmax()))
+    return np.array([*classes, nearest(_ARCHAEAL_SHIFT, True)])
 
 
 def self_train(
@@ -49,64 +76,48 @@ def self_train(
     threads: int = 1,
     rounds: Sequence[int] = GENOME_ROUNDS,
 ) -> Model:
+    """A genome model. Without a `code`, the sample's is found first."""
     opening = lay_out(in_parts(sample, _BASES_FOR_CODE)[0])
     guess = first_guess(general, opening)
     if code is None:
-        one_owner, priors = np.zeros(len(opening.starts), np.int64), guess.class_priors(opening)
-        code = codes.read_in_own_codes(opening, guess, rules, priors, one_owner)[0].code
-    model = guess = guess.fixed_to(code)
+        one_owner = np.zeros(len(opening.starts), np.int64)
+        code = Reader.of(opening, guess, rules).in_own_codes(one_owner)[0].code
+    model = guess = guess.in_code(code)
 
-    def scan(part: Contigs) -> tuple[Layout, Candidates]:
-        layout = lay_out(part)
-        return layout, find_candidates(layout, genetic_code(guess.code), rules)
+    def learn(part: Contigs) -> Statistics:
+        return expected_counts(Reader.of(lay_out(part), model, rules))
 
-    def learn(part: tuple[Layout, Candidates]) -> tuple[Statistics, tuple[Layout, Candidates]]:
-        seen, possible = expected_counts(model, *part)
-        return seen, (part[0], possible)
-
-    for limit, repeats in groupby(rounds):
-        # Rounds that read the same bases share their candidates, as far as any remain possible.
-        parts = tuple(ordered_map(scan, in_parts(sample, limit), threads))
-        for _ in repeats:
-            model.scorer(code)  # built once, before the threads need it
-            seen, parts = zip(*ordered_map(learn, parts, threads), strict=True)
-            model = refitted(guess, seen)
-    return model.rounded()
+    for limit in rounds:
+        model.scorer(code)  # built once, before the threads need it
+        seen = summed(ordered_map(learn, in_parts(sample, limit), threads))
+        model = refitted(guess, seen)
+    coding_bases = seen.lengths[0, 1]
+    return replace(model.rounded(), coding_share=coding_bases / len(sample.bases))
 
 
-def expected_counts(
-    model: Model, layout: Layout, found: Candidates, bonus: Floats | float = 0.0
-) -> tuple[Statistics, Candidates]:
-    """A genome model's counts, and the candidates that it finds possible."""
-    scorer, priors = model.scorer(model.code), model.class_priors(layout)
-    parsed = parse(layout, found, scorer, priors, bonus)
-    possible = np.flatnonzero(parsed.frame_probability() > _STILL_POSSIBLE)
-    return observe(layout, parsed, scorer, priors, np.arange(len(priors))), parsed.found.take(
-        possible
+def expected_counts(reader: Reader, code: int | None = None) -> Statistics:
+    """What the reader's model finds, counted in that model's own genetic code."""
+    counted_in = genetic_code(reader.model.code)
+    return summed(
+        count(reader.layout, parsed, scorer, priors, pieces).recoded(scorer.code, counted_in)
+        for pieces, scorer, priors, parsed in reader.read(code)
     )
 
 
-def refitted(prior: Model, seen: Iterable[Statistics]) -> Model:
-    return replace(prior, statistics=updated(prior.statistics, summed(seen)))
+def refitted(prior: Model, seen: Statistics) -> Model:
+    return replace(prior, statistics=updated(prior.statistics, seen))
 
 
 def adapt(
     general: Model, sample: Contigs, rules: GeneRules, code: int | None, threads: int = 1
 ) -> Model:
-    """Each class learns from the genes and contigs that it fits best."""
+    """A mixture model: each class learns from the genes and contigs that it fits best."""
     model = general
 
     def learn(part: Contigs) -> Statistics:
-        layout = lay_out(part)
-        priors = model.class_priors(layout)
-        return summed(
-            observe(layout, parsed, model.scorer(used), priors, pieces).recoded(
-                genetic_code(used), genetic_code(general.code)
-            )
-            for used, pieces, parsed in codes.read_contigs(layout, model, rules, priors, code)
-        )
+        return expected_counts(Reader.of(lay_out(part), model, rules), code)
 
     for limit in METAGENOME_ROUNDS:
-        seen = ordered_map(learn, in_parts(sample, limit), threads)
-        model = replace(refitted(general, seen), scope="mixture")
+        seen = summed(ordered_map(learn, in_parts(sample, limit), threads))
+        model = replace(refitted(general, seen), scope="mixture", general=general)
     return model.rounded()

@@ -1,47 +1,55 @@
 """The part of a parse that the networks look at."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.scoring import content
-from hmmgene.annotators.prokaryote.scoring.content import Floats, Table
-from hmmgene.annotators.prokaryote.scoring.parsing import Parse, Scorer
-from hmmgene.compute.arrays import Indices
+from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, Orfs
+from hmmgene.annotators.prokaryote.rescoring.neighbours import Neighbours, list_neighbours
+from hmmgene.annotators.prokaryote.scoring.content import Table
+from hmmgene.annotators.prokaryote.scoring.parsing import Parse
+from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
+from hmmgene.compute.arrays import Floats, Indices, Weights
+from hmmgene.compute.jit import kernel
 from hmmgene.sequence.layout import Layout
 
-_HOPELESS_GENE = 1e-4
+_HOPELESS_GENE = 1e-4  # the networks almost never raise a probability from below this
 _HOPELESS_START = 3e-4  # as a share of its gene
-_LIKELY_GENE = 0.02
 
 
 class Shortlist(NamedTuple):
+    """The candidates that have a chance, with all that kernels need to describe them."""
+
     layout: Layout
-    parse: Parse  # only the candidates that have a chance
-    scorer: Scorer
-    priors: Table
-    frame: Indices  # of each candidate
-    best: Indices  # each frame's likeliest candidate
-    totals: Floats  # each frame's probability
-    called: Candidates
+    found: Candidates  # this and the next five are as in Parse
+    group: Indices
+    content: Weights
+    start_terms: Weights
+    score: Weights
+    probability: Floats
+    orfs: Orfs
+    called: Neighbours  # the genes that the lattice alone would call
+    table: Table  # the scorer's content
+    priors: Weights
+    gc: Floats  # of each class
 
-    @classmethod
-    def of(cls, layout: Layout, parse: Parse, scorer: Scorer, priors: Table) -> Self:
-        total = parse.frame_probability()
-        hopeful = (total > _HOPELESS_GENE) & (parse.probability > _HOPELESS_START * total)
-        parse = parse.take(np.flatnonzero(hopeful))
-        best, totals = parse.found.best_of_frames(parse.probability)
-        called = parse.found.take(best[totals > 0.5])
-        return cls(layout, parse, scorer, priors, parse.found.frame_numbers(), best, totals, called)
 
-    def rival_starts(self) -> Indices:
-        """The start codons of those likely genes that have more than one."""
-        closed = self.parse.found.edges & OPEN_START == 0
-        contested = (np.bincount(self.frame, closed) > 1) & (self.totals > _LIKELY_GENE)
-        return np.flatnonzero(closed & contested[self.frame])
+def shortlisted(parse: Parse) -> Parse:
+    return parse.take(_with_a_chance(parse.probability, parse.orfs()))
 
-    def content(self, near: Candidates, start: Indices, end: Indices) -> Table:
-        """The content score of any spans on the pieces of these candidates."""
-        spans = near._replace(start=start, end=end)
-        return content.score_content(self.layout, spans, self.scorer.content, self.priors)
+
+def describe(layout: Layout, parse: Parse, scorer: Scorer, priors: Weights) -> Shortlist:
+    """`parse` is the result of `shortlisted`."""
+    orfs = parse.orfs()
+    called = list_neighbours(layout, parse.found, orfs.best[orfs.total > 0.5])
+    return Shortlist(layout, *parse[:-1], orfs, called, scorer.content, priors, scorer.gc)
+
+
+@kernel
+def _with_a_chance(probability: Floats, orfs: Orfs) -> Indices:
+    kept, count = np.empty(len(probability), np.int64), 0
+    for index in range(len(probability)):
+        total = orfs.total[orfs.number[index]]
+        kept[count] = index
+        count += total > _HOPELESS_GENE and probability[index] > _HOPELESS_START * total
+    return kept[:count]

@@ -1,41 +1,121 @@
-"""What the start network sees of each rival start codon, scaled to about one."""
+"""What the start network sees of each rival start codon."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.rescoring.neighbours import neighbours
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_START, Orfs, strand_bounds
+from hmmgene.annotators.prokaryote.rescoring.input_rows import InputRow, Rows
+from hmmgene.annotators.prokaryote.rescoring.neighbours import (
+    NEIGHBOUR,
+    describe_neighbour,
+    genes_before,
+)
 from hmmgene.annotators.prokaryote.rescoring.shortlist import Shortlist
-from hmmgene.annotators.prokaryote.rescoring.start_marks import start_marks
-from hmmgene.annotators.prokaryote.scoring.content import Table
-from hmmgene.compute.arrays import Indices
+from hmmgene.annotators.prokaryote.rescoring.start_marks import (
+    MARKS,
+    Tallies,
+    describe_start,
+    tallies_for,
+)
+from hmmgene.annotators.prokaryote.scoring.content import span_content
+from hmmgene.annotators.prokaryote.scoring.starts import TERMS
+from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.jit import kernel
+from hmmgene.sequence.genetic_codes import GeneticCode
+
+# "The favourite" is the start of the same ORF that the lattice likes best.
+START_INPUTS = InputRow(
+    "log_share",  # of its ORF's probability
+    "extra_content",  # beyond the favourite's
+    "extra_spacing_score",  # what the neighbours add to its score, beyond the favourite's
+    "extra_length",
+    "length_ratio",
+    "content_before",  # log-odds of coding in a window before the start
+    "content_after",
+    "content_later",
+    "follows_rival",  # another start codon lies directly upstream
+    "precedes_rival",
+    "nearness_upstream",  # of the next rival on that side
+    "nearness_downstream",
+    "content_rate",  # of the favourite
+    "gc",
+    term=TERMS,
+    upstream=NEIGHBOUR,
+    marks=MARKS,
+)
+
+_LIKELY_GENE = 0.02  # less likely genes keep the lattice's start
+_BEFORE, _AFTER, _LATER = (-33, 3), (0, 36), (30, 96)  # windows, in bases from the start
+_MOST_SPACING = 8.0  # nats
+_SMALL_CONTENT, _SMALL_LENGTH = 3, 30  # differences are compressed beyond these nats and bases
 
 
-def start_inputs(shortlist: Shortlist, rivals: Indices) -> Table:
-    layout, parse, scorer, *_ = shortlist
-    found, frame = parse.found.take(rivals), shortlist.frame[rivals]
-    leader = shortlist.best[frame]
-    length, leading = found.end - found.start, found.end - parse.found.start[leader]
-    placing = np.log(parse.probability) - parse.score  # what the neighbours add to the score
-    same_frame = np.diff(found.end, prepend=-1, append=-1) == 0
-    apart = np.where(same_frame, -np.diff(found.start, prepend=0, append=0) / 3, np.inf)
+def start_inputs(shortlist: Shortlist, code: GeneticCode) -> tuple[Indices, Weights]:
+    """The start codons of likely genes that have several, and (those starts, START_INPUTS)."""
+    rivals = _rival_starts(shortlist.found.edges, shortlist.orfs)
+    rows, matrix = START_INPUTS.zeros(len(rivals))
+    if len(rivals):
+        _describe(shortlist, rivals, tallies_for(code), rows)
+    return rivals, matrix
 
-    def window(first: int, last: int) -> Table:
-        return shortlist.content(
-            found, found.start + first, np.minimum(found.start + last, found.end)
+
+@kernel
+def _rival_starts(edges: NDArray[np.uint8], orfs: Orfs) -> Indices:
+    start_codons = np.zeros(len(orfs.total), np.int64)
+    for index in range(len(edges)):
+        start_codons[orfs.number[index]] += not edges[index] & OPEN_START
+    rivals, count = np.empty(len(edges), np.int64), 0
+    for index in range(len(edges)):
+        orf = orfs.number[index]
+        is_contested = start_codons[orf] > 1 and orfs.total[orf] > _LIKELY_GENE
+        rivals[count] = index
+        count += is_contested and not edges[index] & OPEN_START
+    return rivals[:count]
+
+
+@kernel
+def _describe(shortlist: Shortlist, rivals: Indices, tallies: Tallies, rows: Rows) -> None:
+    layout, found, group, content, terms, score, probability, orfs, called, table, priors, gc = (
+        shortlist
+    )
+    codons = layout.codons
+    for number, index in enumerate(rivals):
+        row, orf = rows[number], orfs.number[index]
+        start, end, piece = found.start[index], found.end[index], found.piece[index]
+        favourite = orfs.best[orf]
+        length, favourite_length = end - start, end - found.start[favourite]
+
+        row.log_share = np.log(probability[index] / orfs.total[orf])
+        row.extra_content = np.arcsinh((content[index] - content[favourite]) / _SMALL_CONTENT)
+        spacing = np.log(probability[index] / probability[favourite])
+        spacing -= score[index] - score[favourite]
+        row.extra_spacing_score = min(max(spacing, -_MOST_SPACING), _MOST_SPACING)
+        row.extra_length = np.arcsinh((length - favourite_length) / _SMALL_LENGTH)
+        row.length_ratio = np.log(length / favourite_length)
+        row.content_rate = content[favourite] / favourite_length
+        row.gc = gc[group[index]]
+        for term in range(terms.shape[1]):
+            row.term[term] = terms[index, term]
+
+        row.content_before, _ = span_content(
+            codons, table, priors, piece, start + _BEFORE[0], start + _BEFORE[1]
+        )
+        row.content_after, _ = span_content(
+            codons, table, priors, piece, start + _AFTER[0], min(start + _AFTER[1], end)
+        )
+        row.content_later, _ = span_content(
+            codons, table, priors, piece, start + _LATER[0], min(start + _LATER[1], end)
         )
 
-    columns = (
-        np.log(parse.probability[rivals] / shortlist.totals[frame]) / 3,
-        *parse.start_terms[rivals].T / 2,
-        np.arcsinh((parse.content[rivals] - parse.content[leader]) / 3),
-        np.clip(placing[rivals] - placing[leader], -8, 8) / 2,
-        *(window(*span) / 4 for span in ((-33, 3), (0, 36), (30, 96))),
-        *(codons == 1 for codons in (apart[1:], apart[:-1])),
-        *(codons**-0.5 for codons in (apart[1:], apart[:-1])),
-        *neighbours(layout, found, shortlist.called)[0],
-        np.arcsinh((length - leading) / 30),
-        3 * np.log(length / leading),
-        10 * parse.content[leader] / leading,
-        5 * (scorer.gc[parse.group[rivals]] - 0.5),
-        *start_marks(layout, found.start, scorer.code),
-    )
-    return np.array(columns, np.float32).T
+        if number + 1 < len(rivals) and found.end[rivals[number + 1]] == end:
+            codons_apart = (start - found.start[rivals[number + 1]]) // 3
+            row.follows_rival, row.nearness_upstream = codons_apart == 1, 1 / np.sqrt(codons_apart)
+        if number > 0 and found.end[rivals[number - 1]] == end:
+            codons_apart = (found.start[rivals[number - 1]] - start) // 3
+            row.precedes_rival = codons_apart == 1
+            row.nearness_downstream = 1 / np.sqrt(codons_apart)
+
+        edge, _ = strand_bounds(layout, piece, start >= len(codons) // 2)
+        gene = genes_before(called, start, end) - 1
+        describe_neighbour(row.upstream, called, gene, -1, start, end, edge)
+        describe_start(row.marks, layout.bases, codons, start, tallies)

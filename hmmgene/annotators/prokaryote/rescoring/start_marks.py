@@ -1,77 +1,121 @@
 """Marks of a true start that hold in all species: first residues, few rivals and no hairpin."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS, Table
+from hmmgene.annotators.prokaryote.rescoring.input_rows import InputRow, Row
+from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS
 from hmmgene.compute import lanes
-from hmmgene.compute.arrays import Indices
-from hmmgene.compute.jit import inline, kernel
-from hmmgene.sequence.dna import UNKNOWN, Bases
+from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.jit import inline
+from hmmgene.sequence.dna import UNKNOWN, Bases, encode
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
-from hmmgene.sequence.layout import Layout
 
+SHINE_DALGARNO = "AGGAGGT"
+_CONSENSUS = encode(SHINE_DALGARNO)
+_LEAST_SPACER, _MOST_SPACER = 3, 15  # bases between a match to it and the start codon
 _HAIRPIN_REACH = 28  # bases on each side, so that the window fits a 64-bit word
+_LEAST_ARM = 4  # bases between a loop's centre and the window's end
 _BEFORE, _AFTER = 45, 69  # the bases around the start whose triplets are counted
 
 # Residues to count, between two codon numbers: proteins of all species begin in similar ways.
 _RESIDUES = (
     *((letters, 1, 2) for letters in ("ST", "A", "KN", "LIFVM", "R", "P", "G", "DE")),
     *((letters, 2, 8) for letters in ("ST", "KN", "R", "G", "DE", "V", "P")),
-    ("LIVFA", 8, 23),
+    ("LIVFA", 8, 23),  # signal peptides
     ("DEKR", 8, 23),
     ("*", -5, 0),
     ("*", -15, 0),
 )
-# Triplets to count, at a range of offsets: a true start has few other start codons near it.
-_TRIPLETS = (
-    ("ATG", [offset for offset in range(-24, 0) if offset % 3]),
-    ("ATG", [offset for offset in range(1, 25) if offset % 3]),
-    ("ATG", list(range(-24, 0, 3))),
-    ("ATG", list(range(3, 25, 3))),
-    ("TTG", [0]),
+# Triplets to count, at some offsets: a true start has few other start codons near it.
+_TRIPLETS = {
+    "ATG out of frame before": ("ATG", [offset for offset in range(-24, 0) if offset % 3]),
+    "ATG out of frame after": ("ATG", [offset for offset in range(1, 25) if offset % 3]),
+    "ATG in frame before": ("ATG", list(range(-24, 0, 3))),
+    "ATG in frame after": ("ATG", list(range(3, 25, 3))),
+    "TTG start": ("TTG", [0]),
+}
+# Bases to count, between two codon numbers: A and T keep a ribosome's landing site unpaired.
+_BASES = (
+    *((letters, -6, 0) for letters in "AGC"),
+    ("AT", -15, -6),
+    ("A", -15, -6),
+    *((letters, 1, 9) for letters in "AGC"),
+)
+
+MARKS = InputRow(
+    "stems_of_4",
+    "stems_of_5",
+    "stems_of_3_gc",
+    "shine_dalgarno",
+    "shine_dalgarno_spacer",
+    count=[
+        *(f"residues {letters} {first} to {last}" for letters, first, last in _RESIDUES),
+        *_TRIPLETS,
+        *(f"bases {letters} {first} to {last}" for letters, first, last in _BASES),
+    ],
 )
 
 
-def start_marks(layout: Layout, starts: Indices, code: GeneticCode) -> Table:
-    """A row for each mark, and a column for each start."""
-    table, used = _tallies(code)
-    tallies = np.zeros((len(starts), table.shape[-1]), np.float32)
-    _tally(layout.codons, starts, table, used, tallies)
-    stems = np.empty((len(starts), 3), np.float32)
-    _count_stems(layout.bases, starts, stems)
-    return np.vstack([tallies.T, np.log(stems.T + 1) - 1.5])
+class Tallies(NamedTuple):
+    """What each triplet near a start adds to MARKS.count, a vector of lanes at a time."""
+
+    gains: Weights  # (entry, SYMBOLS, lane)
+    offsets: Indices  # of each entry, from the start
+    firsts: Indices  # the first entry for each vector, and one past the last
 
 
 @functools.cache
-def _tallies(code: GeneticCode) -> tuple[Table, Indices]:
-    """What each triplet at each offset adds to each count, and the offsets and vectors in use."""
-    table = np.zeros((_BEFORE + _AFTER, SYMBOLS, len(_RESIDUES) + len(_TRIPLETS)), np.float32)
-    for column, (letters, first, last) in enumerate(_RESIDUES):
+def tallies_for(code: GeneticCode) -> Tallies:
+    table = np.zeros((_BEFORE + _AFTER, SYMBOLS, *MARKS.dtype["count"].shape), np.float32)
+    columns = iter(table.transpose(2, 0, 1))
+    for letters, first, last in _RESIDUES:
         members = [residue in letters for residue in code.residues]
-        table[_BEFORE + 3 * np.arange(first, last), :, column] = np.divide(
-            members, (last - first) ** 0.5
-        )
-    for column, (triplet, offsets) in enumerate(_TRIPLETS, len(_RESIDUES)):
-        table[np.add(offsets, _BEFORE), CODONS.index(triplet), column] = 1
-    used = table.reshape(len(table), SYMBOLS, -1, lanes.WIDTH).any((1, 3))
-    return table, np.ascontiguousarray(np.argwhere(used))
+        next(columns)[_BEFORE + 3 * np.arange(first, last)] = members
+    for triplet, offsets in _TRIPLETS.values():
+        next(columns)[np.add(offsets, _BEFORE), CODONS.index(triplet)] = 1
+    for letters, first, last in _BASES:
+        held = [sum(base in letters for base in codon) for codon in CODONS]
+        next(columns)[_BEFORE + 3 * np.arange(first, last), :-1] = held
+    by_vector = table.reshape(len(table), SYMBOLS, -1, lanes.WIDTH).transpose(2, 0, 1, 3)
+    vector, offset = np.nonzero(by_vector.any((2, 3)))
+    firsts = np.searchsorted(vector, np.arange(len(by_vector) + 1))
+    return Tallies(np.ascontiguousarray(by_vector[vector, offset]), offset - _BEFORE, firsts)
 
 
-@kernel
-def _tally(
-    codons: NDArray[np.uint8], starts: Indices, table: Table, used: Indices, tallies: Table
+@inline
+def describe_start(
+    row: Row, bases: Bases, codons: NDArray[np.uint8], start: int, tallies: Tallies
 ) -> None:
-    vectors = table.shape[-1] // lanes.WIDTH
-    for index in range(len(starts)):
-        for row in range(len(used)):
-            offset, vector = used[row, 0], used[row, 1]
-            triplet = int(codons[np.uint64(starts[index] - _BEFORE + offset)])
-            gain = lanes.load(table, (offset * SYMBOLS + triplet) * vectors + vector)
-            at = index * vectors + vector
-            lanes.store(tallies, at, lanes.load(tallies, at) + gain)
+    """Fill MARKS."""
+    for vector in range(len(tallies.firsts) - 1):
+        total = lanes.spread(0.0)
+        for entry in range(tallies.firsts[vector], tallies.firsts[vector + 1]):
+            triplet = int(codons[np.uint64(start + tallies.offsets[np.uint64(entry)])])
+            total += lanes.load(tallies.gains, entry * SYMBOLS + triplet)
+        lanes.store(row.count, vector, total)
+    fours, fives, strong = count_stems(bases, start)
+    row.stems_of_4 = np.sqrt(fours)
+    row.stems_of_5 = np.sqrt(fives)
+    row.stems_of_3_gc = np.sqrt(strong)
+    _, row.shine_dalgarno, row.shine_dalgarno_spacer = match_shine_dalgarno(bases, start)
+
+
+@inline
+def match_shine_dalgarno(bases: Bases, start: int) -> tuple[int, int, int]:
+    """The longest run of SHINE_DALGARNO before a start: its first letter, length and spacer."""
+    letter = length = spacer = 0
+    for first in range(start - _MOST_SPACER - len(_CONSENSUS), start - _LEAST_SPACER):
+        run = 0
+        for index in range(len(_CONSENSUS)):
+            run = (run + 1) * (bases[np.uint64(first + index)] == _CONSENSUS[index])
+            between = start - first - index - 1
+            if run > length and _LEAST_SPACER <= between <= _MOST_SPACER:
+                letter, length, spacer = index + 1 - run, run, between
+    return letter, length, spacer
 
 
 @inline
@@ -88,29 +132,32 @@ def _aligned(bits: int, shift: int) -> int:
     return bits >> shift if shift > 0 else bits << -shift
 
 
-@kernel
-def _count_stems(bases: Bases, starts: Indices, stems: Table) -> None:
-    """Runs of four base pairs, of five, and of three G-C pairs, in hairpins over each start.
+@inline
+def count_stems(bases: Bases, centre: int) -> tuple[int, int, int]:
+    """Runs of four base pairs, of five, and of three G-C pairs, in hairpins around a position.
 
-    Ribosomes need the start unpaired. Each base is one bit in a word, and so is its mirror image.
+    The window's high bits, low bits and known bases each form a word, and so do their mirror
+    images. Two bases pair if both of their bits differ.
     """
     width = 2 * _HAIRPIN_REACH
-    for index in range(len(starts)):
-        high = low = known = mirror_high = mirror_low = mirror_known = 0
-        for offset in range(width):
-            base = int(bases[starts[index] - _HAIRPIN_REACH + offset])
-            high, mirror_high = high | (base >> 1 & 1) << offset, mirror_high << 1 | base >> 1 & 1
-            low, mirror_low = low | (base & 1) << offset, mirror_low << 1 | base & 1
-            known |= (base != UNKNOWN) << offset
-            mirror_known = mirror_known << 1 | (base != UNKNOWN)
-        fours = fives = strong = 0
-        for middle in range(8, 2 * width - 8):  # twice the position of the loop's centre
-            shift = width - 1 - middle
-            pairs = (high ^ _aligned(mirror_high, shift)) & (low ^ _aligned(mirror_low, shift))
-            pairs &= known & _aligned(mirror_known, shift) & (1 << middle // 2 - 1) - 1
-            run = pairs & pairs >> 1 & pairs >> 2
-            fours += _ones(run & run >> 1)
-            fives += _ones(run & run >> 2)
-            pairs &= high ^ low
-            strong += _ones(pairs & pairs >> 1 & pairs >> 2)
-        stems[index, 0], stems[index, 1], stems[index, 2] = fours, fives, strong
+    high = low = known = mirror_high = mirror_low = mirror_known = 0
+    for offset in range(width):
+        base = int(bases[np.uint64(centre - _HAIRPIN_REACH + offset)])
+        high |= (base >> 1 & 1) << offset
+        low |= (base & 1) << offset
+        known |= (base != UNKNOWN) << offset
+        mirror_high = mirror_high << 1 | base >> 1 & 1
+        mirror_low = mirror_low << 1 | base & 1
+        mirror_known = mirror_known << 1 | (base != UNKNOWN)
+    fours = fives = strong = 0
+    for middle in range(2 * _LEAST_ARM, 2 * (width - _LEAST_ARM)):  # twice the loop's centre
+        shift = width - 1 - middle
+        left_arm = (1 << middle // 2 - 1) - 1
+        pairs = (high ^ _aligned(mirror_high, shift)) & (low ^ _aligned(mirror_low, shift))
+        pairs &= known & _aligned(mirror_known, shift) & left_arm
+        threes = pairs & pairs >> 1 & pairs >> 2
+        fours += _ones(threes & threes >> 1)
+        fives += _ones(threes & threes >> 2)
+        pairs &= high ^ low  # C and G
+        strong += _ones(pairs & pairs >> 1 & pairs >> 2)
+    return fours, fives, strong

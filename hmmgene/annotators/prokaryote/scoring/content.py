@@ -1,7 +1,10 @@
 """Coding against non-coding sequence, under a mixture of composition classes.
 
 Each class predicts a triplet from the one before it, once as a codon and once as intergenic
-DNA. Eight classes share a row of vector lanes, so one pass scores them all.
+DNA. A block of eight classes shares a row of vector lanes, so one pass scores them all.
+
+`priors` is always the logarithm of each class's weight on each piece, as (pieces, classes). The
+best class has 0, and a block whose classes all have minus infinity is skipped.
 """
 
 from typing import Any
@@ -11,31 +14,31 @@ from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates
 from hmmgene.compute import lanes
-from hmmgene.compute.arrays import Indices
+from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.genetic_codes import UNKNOWN_CODON, GeneticCode
 from hmmgene.sequence.layout import Layout
 
-Floats = NDArray[Any]  # float64; NumPy's stubs give weighted counts an integer type
-Table = NDArray[np.float32]
+Table = NDArray[np.float32]  # log-probabilities, as (block, pair of triplets, kind, lane)
 
 SYMBOLS = UNKNOWN_CODON + 1
-CODING, INTERGENIC = range(2)  # the steps of a content table
+CODING, INTERGENIC = range(2)  # the kinds of a content table
 _FLOOR = np.float32(0.005)  # so that one odd codon, or a stop in another frame, is not fatal
+_ONLY_THE_BEST = 1000.0  # multiplies priors, so that no other class can catch up
 
 
-def normalised(counts: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
+def normalised(counts: NDArray[Any], axis: int | tuple[int, ...] = -1) -> Floats:
     return counts / counts.sum(axis, keepdims=True)
 
 
 def recoded(pairs: Floats, source: GeneticCode, target: GeneticCode) -> Floats:
-    """Counts of codon pairs, for the same proteins written in another genetic code."""
+    """Counts of codon pairs, (classes, 64, 64), for the same proteins in another genetic code."""
+    if source.residues == target.residues:
+        return pairs
     old, new = (np.array(list(code.residues[:UNKNOWN_CODON])) for code in (source, target))
     synonyms = (old[:, None] == new) & (new != "*")
     changed = old != new
     moves = synonyms & (np.eye(64, dtype=bool) | changed | changed[:, None])
-    if not changed.any():
-        return pairs
     # A reassigned codon takes twice its share, as it tends to be its residue's favourite.
     weights = moves * (1 + changed)
     shares = weights / np.maximum(weights.sum(1, keepdims=True), 1)
@@ -56,110 +59,149 @@ def four_base_words(pairs: Floats) -> Floats:
     return (words + mirrored).reshape(-1, 256) / 2
 
 
-def pair_table(*steps: Floats) -> Table:
-    """Log-probabilities as (block of classes, triplet pair, each of `steps`, lane)."""
-    table = np.zeros(
-        (len(steps[0]) // lanes.WIDTH, SYMBOLS, SYMBOLS, len(steps), lanes.WIDTH), "f4"
-    )
-    for index, step in enumerate(steps):
-        blocks = np.log(np.float32(64) * step.astype(np.float32) + _FLOOR).reshape(
-            -1, lanes.WIDTH, 64, 64
-        )
-        table[:, :-1, :-1, index] = blocks.transpose(0, 2, 3, 1)
-    return table.reshape(len(table), -1, len(steps), lanes.WIDTH)
+def pair_table(*kinds: Floats) -> Table:
+    """Each of `kinds` is P(triplet | triplet before), as (classes, 64, 64).
+
+    The table holds log-odds against random bases, so a pair with an unknown base scores 0.
+    """
+    blocks = len(kinds[0]) // lanes.WIDTH
+    table = np.zeros((blocks, SYMBOLS, SYMBOLS, len(kinds), lanes.WIDTH), np.float32)
+    for index, steps in enumerate(kinds):
+        log_odds = np.log(np.float32(64) * steps.astype(np.float32) + _FLOOR)
+        by_block = log_odds.reshape(blocks, lanes.WIDTH, 64, 64)
+        table[:, :-1, :-1, index] = by_block.transpose(0, 2, 3, 1)
+    return table.reshape(blocks, -1, len(kinds), lanes.WIDTH)
 
 
 def score_spans(
-    layout: Layout, starts: Indices, ends: Indices, table: Table, step: int = 0
-) -> Table:
-    """The log-likelihood of each span under each class, from one of the table's `steps`."""
-    scores = np.empty((len(starts), len(table) * lanes.WIDTH), np.float32)
-    _sum_spans(layout.codons, starts, ends, table, step, scores)
-    return scores
+    layout: Layout, starts: Indices, ends: Indices, table: Table, kind: int = 0
+) -> Weights:
+    """The log-likelihood of each span under one of the table's kinds, as (spans, classes)."""
+    return _sum_spans(layout.codons, starts, ends, table, kind)
 
 
-def score_content(layout: Layout, found: Candidates, table: Table, priors: Table) -> Table:
-    """Log-odds of the best coding class against the best intergenic one.
-
-    `priors` holds the logarithm of each class's weight on each piece.
-    """
-    coding, intergenic = np.full((2, len(found.start)), -np.inf, np.float32)
-    _sum_frames(layout.codons, found, table, priors, coding, intergenic)
-    return coding - intergenic
-
-
-def count_pairs(
-    layout: Layout, starts: Indices, ends: Indices, group: Indices, groups: int
-) -> Floats:
-    """Counts of adjacent triplets in each group of spans, as (groups, 64, 64)."""
-    counts = np.zeros((groups, SYMBOLS * SYMBOLS), np.int32)
-    _count_pairs(layout.codons, starts, ends, group, counts)
-    return counts.reshape(groups, SYMBOLS, SYMBOLS)[:, :-1, :-1].astype(np.float64)
+def count_pairs(layout: Layout, starts: Indices, ends: Indices, shares: NDArray[Any]) -> Floats:
+    """Counts of adjacent triplets, as (classes, 64, 64). `shares` is (spans, classes)."""
+    blocks = shares.shape[1] // lanes.WIDTH
+    counts = np.zeros((blocks, SYMBOLS, SYMBOLS, lanes.WIDTH), np.float32)
+    _count_pairs(layout.codons, starts, ends, np.ascontiguousarray(shares, np.float32), counts)
+    return counts[:, :-1, :-1].transpose(0, 3, 1, 2).reshape(-1, 64, 64).astype(np.float64)
 
 
 @inline
-def _pair(codons: NDArray[np.uint8], position: int) -> int:
-    return int(codons[np.uint64(position)]) * SYMBOLS + int(codons[np.uint64(position + 3)])
+def _pair_row(codons: NDArray[np.uint8], block: int, position: int) -> int:
+    first, second = int(codons[np.uint64(position)]), int(codons[np.uint64(position + 3)])
+    return (block * SYMBOLS + first) * SYMBOLS + second
+
+
+@inline
+def span_fit(
+    codons: NDArray[np.uint8], table: Table, block: int, kind: int, start: int, end: int
+) -> lanes.Lanes:
+    """`score_spans` for one span and one block of classes."""
+    total, kinds = lanes.spread(0.0), table.shape[2]
+    for position in range(start, end - 5, 3):
+        total += lanes.load(table, _pair_row(codons, block, position) * kinds + kind)
+    return total
+
+
+@inline
+def _add_pairs(
+    codons: NDArray[np.uint8],
+    table: Table,
+    block: int,
+    first: int,
+    last: int,
+    coding: lanes.Lanes,
+    intergenic: lanes.Lanes,
+) -> tuple[lanes.Lanes, lanes.Lanes]:
+    """The sums, with the pairs that begin at `last`, `last - 3` and so on back to `first`."""
+    while last >= first:
+        row = 2 * _pair_row(codons, block, last)
+        coding += lanes.load(table, row + CODING)
+        intergenic += lanes.load(table, row + INTERGENIC)
+        last -= 3
+    return coding, intergenic
+
+
+@inline
+def span_content(
+    codons: NDArray[np.uint8], table: Table, priors: Weights, piece: int, start: int, end: int
+) -> tuple[float, float]:
+    """`score_content` for any span, and the same under its piece's best class alone."""
+    coding = intergenic = own_coding = own_intergenic = lanes.spread(-np.inf)
+    for block in range(len(table)):
+        prior = lanes.load(priors, piece * len(table) + block)
+        if lanes.largest(prior) > -np.inf:
+            zero = lanes.spread(0.0)
+            as_gene, as_gap = _add_pairs(codons, table, block, start, end - 9, zero, zero)
+            coding, intergenic = max(coding, as_gene + prior), max(intergenic, as_gap + prior)
+            own_coding = max(own_coding, as_gene + prior * _ONLY_THE_BEST)
+            own_intergenic = max(own_intergenic, as_gap + prior * _ONLY_THE_BEST)
+    return (
+        lanes.largest(coding) - lanes.largest(intergenic),
+        lanes.largest(own_coding) - lanes.largest(own_intergenic),
+    )
+
+
+@kernel
+def score_content(layout: Layout, found: Candidates, table: Table, priors: Weights) -> Weights:
+    """Log-odds of the best coding class against the best intergenic one, without the last codon.
+
+    The candidates of one ORF share their sums, which run from the stop codon backwards.
+    """
+    starts, ends, pieces, _ = found
+    codons, blocks = layout.codons, len(table)
+    best_coding = np.full(len(starts), -np.inf, np.float32)
+    best_intergenic = np.full(len(starts), -np.inf, np.float32)
+    for block in range(blocks):
+        piece = end = position = -1
+        is_skipped = False
+        prior = coding = intergenic = lanes.spread(0.0)
+        for index in range(len(starts)):
+            if pieces[index] != piece:
+                piece = pieces[index]
+                prior = lanes.load(priors, piece * blocks + block)
+                is_skipped = lanes.largest(prior) == -np.inf
+            if is_skipped:
+                continue
+            start = starts[index]
+            if ends[index] != end or start > position + 3:
+                end = ends[index]
+                position = end - 9
+                coding = intergenic = prior
+            coding, intergenic = _add_pairs(
+                codons, table, block, start, position, coding, intergenic
+            )
+            position = min(position, start - 3)
+            best_coding[index] = max(best_coding[index], lanes.largest(coding))
+            best_intergenic[index] = max(best_intergenic[index], lanes.largest(intergenic))
+    for index in range(len(starts)):
+        best_coding[index] -= best_intergenic[index]
+    return best_coding
 
 
 @kernel
 def _sum_spans(
-    codons: NDArray[np.uint8],
-    starts: Indices,
-    ends: Indices,
-    table: Table,
-    step: int,
-    scores: Table,
-) -> None:
-    blocks, rows, steps = table.shape[:3]
+    codons: NDArray[np.uint8], starts: Indices, ends: Indices, table: Table, kind: int
+) -> Weights:
+    blocks = len(table)
+    scores = np.empty((len(starts), blocks * lanes.WIDTH), np.float32)
     for block in range(blocks):
         for span in range(len(starts)):
-            total = lanes.spread(0.0)
-            for position in range(starts[span], ends[span] - 5, 3):
-                total += lanes.load(table, (block * rows + _pair(codons, position)) * steps + step)
+            total = span_fit(codons, table, block, kind, starts[span], ends[span])
             lanes.store(scores, span * blocks + block, total)
-
-
-@kernel
-def _sum_frames(
-    codons: NDArray[np.uint8],
-    found: Candidates,
-    table: Table,
-    priors: Table,
-    best_coding: Table,
-    best_intergenic: Table,
-) -> None:
-    starts, ends, pieces, _ = found
-    blocks, rows = table.shape[:2]
-    for block in range(blocks):
-        end = position = -1
-        coding = intergenic = lanes.spread(0.0)
-        for index in range(len(starts)):
-            if ends[index] != end or starts[index] > position + 3:
-                end = ends[index]
-                position = end - 9  # the last pair before the stop codon
-                coding = intergenic = lanes.load(priors, pieces[index] * blocks + block)
-            start = starts[index]
-            if lanes.largest(lanes.load(priors, pieces[index] * blocks + block)) == -np.inf:
-                continue
-            while position >= start:
-                row = 2 * (block * rows + _pair(codons, position))
-                coding += lanes.load(table, row)
-                intergenic += lanes.load(table, row + 1)
-                position -= 3
-            best_coding[index] = max(best_coding[index], lanes.largest(coding))
-            best_intergenic[index] = max(best_intergenic[index], lanes.largest(intergenic))
+    return scores
 
 
 @kernel
 def _count_pairs(
-    codons: NDArray[np.uint8],
-    starts: Indices,
-    ends: Indices,
-    group: Indices,
-    counts: NDArray[np.int32],
+    codons: NDArray[np.uint8], starts: Indices, ends: Indices, shares: Weights, counts: Weights
 ) -> None:
-    for span in range(len(starts)):
-        row = np.uint64(group[span])
-        for position in range(starts[span], ends[span] - 5, 3):
-            counts[row, np.uint64(_pair(codons, position))] += 1
+    for block in range(len(counts)):
+        for span in range(len(starts)):
+            share = lanes.load(shares, span * len(counts) + block)
+            if lanes.largest(share) > 0:
+                for position in range(starts[span], ends[span] - 5, 3):
+                    row = _pair_row(codons, block, position)
+                    lanes.store(counts, row, lanes.load(counts, row) + share)

@@ -1,112 +1,104 @@
 """Score a layout's candidates under a model, and weigh them against each other."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.prokaryote.candidates import pruning
-from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates
-from hmmgene.annotators.prokaryote.scoring import content, starts, structure
-from hmmgene.annotators.prokaryote.scoring.content import Floats, Table, normalised
-from hmmgene.annotators.prokaryote.scoring.statistics import Statistics
-from hmmgene.compute.arrays import Indices
+from hmmgene.annotators.prokaryote.candidates.evidence import Evidence, add_evidence
+from hmmgene.annotators.prokaryote.candidates.orfs import OPEN_END, OPEN_START, Candidates, Orfs
+from hmmgene.annotators.prokaryote.candidates.pruning import prune
+from hmmgene.annotators.prokaryote.scoring.content import score_content
+from hmmgene.annotators.prokaryote.scoring.scorer import Scorer as Scorer
+from hmmgene.annotators.prokaryote.scoring.starts import TERM_WEIGHTS, StartTables, score_start
+from hmmgene.annotators.prokaryote.scoring.structure import lattice, length_score
+from hmmgene.compute.arrays import Floats, Indices, Weights
+from hmmgene.compute.jit import kernel
 from hmmgene.engines.segment import inference as segment
-from hmmgene.sequence.genetic_codes import GeneticCode
 from hmmgene.sequence.layout import Layout
 
-# The parts of the model are not independent, so most count for less than their log-odds.
-CONTENT_WEIGHT = 0.6
-_START_WEIGHTS = {
-    "leader": 1.1,
-    "far": 0.7,
-    "middle": 0.4,
-    "near": 0.7,
-    "codon": 1.2,
-    "second": 0.7,
-    "early": 0.9,
-    "later": 0.7,
-}
-# The least score, and the most that it may trail its frame's best: before and with start scores.
-_FIRST_CUT, _SECOND_CUT = (-10.0, 12.0), (-2.0, 11.0)
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """Statistics as the tables that kernels read."""
-
-    code: GeneticCode
-    mixed: bool  # False for one genome, whose starts and spacing are those of class 0
-    content: Table
-    starts: starts.StartTables
-    stop_scores: Floats
-    spacing: structure.Spacing
-    mean_length: float
-    gc: Floats
-
-    @classmethod
-    def build(cls, statistics: Statistics, code: GeneticCode, mixed: bool) -> "Scorer":
-        own = statistics if mixed else statistics.take(np.arange(1))
-        steps = normalised(statistics.coding + 1e-3), content.chain_steps(statistics.intergenic)
-        triplets = normalised(own.intergenic.reshape(-1, 64, 4).sum(-1))
-        genes, bases = own.lengths.sum(0)
-        return cls(
-            code,
-            mixed,
-            content.pair_table(*steps),
-            starts.start_tables(own.starts, triplets, normalised(own.coding.sum(1) + 1e-3)),
-            -np.log(triplets[:, code.is_stop[:-1]].sum(1)),
-            structure.spacing(own.distances.sum(0)),
-            bases / genes,
-            own.gc,
-        )
+CONTENT_WEIGHT = 0.6  # neighbouring codons are not independent, so their log-odds overstate
+# The least score in nats, and the most that it may trail its ORF's best. Start scores are costly,
+# so a lenient first cut comes before them.
+_FIRST_CUT, _SECOND_CUT = (-11.0, 14.0), (-2.0, 13.0)
 
 
 class Parse(NamedTuple):
     """The candidates that are worth weighing, with the parts of their scores."""
 
     found: Candidates
-    group: Indices  # the class of each candidate's piece
-    content: Table
-    start_terms: Table
-    score: Floats
+    group: Indices  # the best class of each candidate's piece
+    content: Weights  # log-odds of coding against intergenic
+    start_terms: Weights  # (candidates, starts.TERMS); zero for an open start
+    score: Weights
     probability: Floats
-    log_totals: Floats  # for each piece
-    distances: Floats  # expected counts
+    posterior: segment.Posterior  # of the whole lattice, whichever candidates are taken
 
-    def frame_probability(self) -> Floats:
-        """For each candidate: the probability that its stop codon ends a gene."""
-        frame = self.found.frame_numbers()
-        return np.bincount(frame, self.probability)[frame]
+    def orfs(self) -> Orfs:
+        """Their totals are the probabilities that each stop codon ends a gene."""
+        return self.found.orfs(self.probability)
 
     def take(self, index: Indices) -> "Parse":
-        columns = (column[index] for column in self[1:-2])
-        return Parse._make([self.found.take(index), *columns, *self[-2:]])
+        return Parse(
+            self.found.take(index),
+            self.group[index],
+            self.content[index],
+            self.start_terms.take(index, axis=0),
+            self.score[index],
+            self.probability[index],
+            self.posterior,
+        )
 
 
-def start_scores(terms: Table, codon: bool = True) -> Floats:
-    weights = [_START_WEIGHTS[name] * (codon or name != "codon") for name in starts.TERMS]
-    return np.einsum("ct,t->c", terms, np.array(weights))
+def start_scores(terms: Weights) -> Weights:
+    """What the terms of each start add to its gene's score."""
+    return np.einsum("ct,t->c", terms, TERM_WEIGHTS)
 
 
 def parse(
-    layout: Layout, found: Candidates, scorer: Scorer, priors: Table, bonus: Floats | float = 0.0
+    layout: Layout, found: Candidates, scorer: Scorer, priors: Weights, evidence: Evidence
 ) -> Parse:
-    odds = content.score_content(layout, found, scorer.content, priors)
-    score = CONTENT_WEIGHT * odds + structure.length_scores(found, scorer.mean_length) + bonus
-    kept = pruning.hopeful(layout, found, score, *_FIRST_CUT)
-    found, odds, score = found.take(kept), odds[kept], score[kept]
+    """Forward-backward over those of `found` that survive pruning."""
+    content = score_content(layout, found, scorer.content, priors)
+    scores = np.float32(CONTENT_WEIGHT) * content
+    if any(map(len, evidence)):
+        add_evidence(evidence, found, scores)
+    _add_lengths(found, scorer.mean_length, scores)
+    kept = prune(layout, found, scores, *_FIRST_CUT)
+    found, content, scores = found.take(kept), content[kept], scores[kept]
 
     group = priors.argmax(1)[found.piece]
-    terms = starts.score_starts(layout, found.start, group, scorer.starts)
-    terms[found.edges & OPEN_START != 0] = 0
-    score += start_scores(terms)
-    score += np.where(found.edges & OPEN_END, 0, scorer.stop_scores[group])
-    kept = pruning.hopeful(layout, found, score, *_SECOND_CUT)
-    found, odds, score = found.take(kept), odds[kept], score[kept]
-    group, terms = group[kept], terms[kept]
+    terms = _add_signals(layout, found, group, scorer.starts, scorer.stop_scores, scores)
+    kept = prune(layout, found, scores, *_SECOND_CUT)
+    found, content, scores = found.take(kept), content[kept], scores[kept]
+    group, terms = group[kept], terms.take(kept, axis=0)
 
-    sites, rank = structure.lattice(layout, found, score)
+    sites, site = lattice(layout, found, scores)
     posterior = segment.posterior(sites, scorer.spacing.grammar)
-    probability, distances = posterior.probability[rank], scorer.spacing.counts(posterior)
-    return Parse(found, group, odds, terms, score, probability, posterior.log_totals, distances)
+    return Parse(found, group, content, terms, scores, posterior.probability[site], posterior)
+
+
+@kernel
+def _add_lengths(found: Candidates, mean_length: float, scores: Weights) -> None:
+    for index in range(len(scores)):
+        length = found.end[index] - found.start[index]
+        scores[index] += length_score(length, found.edges[index], mean_length)
+
+
+@kernel
+def _add_signals(
+    layout: Layout,
+    found: Candidates,
+    group: Indices,
+    tables: StartTables,
+    stop_scores: Floats,
+    scores: Weights,
+) -> Weights:
+    """Add the scores of start and stop codons, and return the starts' terms."""
+    terms = np.zeros((len(scores), len(TERM_WEIGHTS)), np.float32)
+    for index in range(len(scores)):
+        if not found.edges[index] & OPEN_START:
+            start = found.start[index]
+            scores[index] += score_start(layout.codons, start, group[index], tables, terms[index])
+        if not found.edges[index] & OPEN_END:
+            scores[index] += stop_scores[group[index]]
+    return terms
