@@ -1,6 +1,13 @@
-"""Eukaryote genes: supervised and self-trained accuracy, and speed beside AUGUSTUS and SNAP."""
+"""Eukaryote genes: accuracy with and without an annotation, and speed beside AUGUSTUS.
+
+Self-training starts from general models that have seen nothing of the species. Put the files
+without_*.npz that training/eukaryote.py makes into the folder `eukaryote` under --work.
+"""
 
 import csv
+import gzip
+from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.harness import (
@@ -14,93 +21,134 @@ from benchmarks.harness import (
     score,
     unpacked,
 )
-from hmmgene.annotators.eukaryote.training import train
-from hmmgene.compute.threads import available_threads
+from hmmgene.io.annotations.genes import read_annotation
 from hmmgene.io.sequences.samples import open_sequences
-from hmmgene.options import GeneOptions
 from hmmgene.sequence import dna
+from training.eukaryote_corpus import CURATED, LEFT_OUT
 
-SPECIES = ["arabidopsis", "drosophila", "elegans", "pombe", "cerevisiae", "human"]
-_SNAP_MODELS = Path("/usr/share/snap/HMM")  # where Debian's package puts them
+_STORED = [(name, "test") for name in (*CURATED, "human", "mouse")] + [("human", "test2")]
+_UNSEEN = "trypanosoma"  # by every model, as it has no training part
 _MASKED = {"arabidopsis", "drosophila", "elegans"}
 _AUGUSTUS = "--gff3=on", "--UTR=off", "--stopCodonExcludedFromCDS=false", "--sample=0"
+_AUGUSTUS_MODELS = {
+    "arabidopsis": "arabidopsis",
+    "aspergillus": "aspergillus_fumigatus",
+    "human": "human",
+}
+_GAP, _SHORTEST_GAPPED_INTRON = 100, 500
 
 
 def _folder(settings: Settings, species: str, part: str) -> Path:
     return settings.data / "data" / "eukaryote" / species / part
 
 
-def _baselines(settings: Settings) -> dict[tuple[str, str], dict[str, str]]:
-    with open(settings.data / "baselines" / "eukaryote.tsv") as file:
-        return {(row["species"], row["tool"]): row for row in csv.DictReader(file, delimiter="\t")}
+def _augustus_gene_f1(settings: Settings) -> dict[tuple[str, str], float]:
+    scores = {}
+    for name in "eukaryote_parts.tsv", "eukaryote.tsv":
+        with open(settings.data / "baselines" / name) as file:
+            for row in csv.DictReader(file, delimiter="\t"):
+                if row["tool"] == "augustus":
+                    scores[row["species"], row.get("part", "test")] = float(row["gene_f1"])
+    return scores
 
 
-def _genes(settings: Settings, genome: Path, *options: object) -> Command:
-    return [*HMMGENE, "genes", genome, "-o", settings.work, "--mode", "eukaryote", *options]
+def _genes(settings: Settings, genome: Path, model: object, *options: object) -> Command:
+    mode = "--mode", "eukaryote", "--model", model, "--sample", "calls", "--threads", 1
+    return [*HMMGENE, "genes", genome, "-o", settings.work, *mode, *options]
 
 
-def accuracy(settings: Settings) -> None:
-    """The stored models were trained on `train` alone; --full trains them again."""
-    baselines, supervised, unsupervised = _baselines(settings), [], []
-    for species in SPECIES:
-        test, peer = _folder(settings, species, "test"), baselines[species, "augustus"]
-        model = _trained(settings, species, "train", True) if settings.full else species
-        supervised.append(_scores(settings, test, model, peer))
-        if species != "human":
-            model = _trained(settings, species, "test", False)
-            unsupervised.append(_scores(settings, test, model, peer))
-    print_table("Trained on `train`, scored on `test`", supervised)
-    print_table("Self-trained on `test`, with nothing stored from the species", unsupervised)
+def _training(settings: Settings, *arguments: object) -> Command:
+    mode = "--mode", "eukaryote", "--threads", 1
+    return [*HMMGENE, "train", *arguments, *mode, "-o", settings.work / "model.npz"]
 
 
-def _trained(settings: Settings, species: str, part: str, annotated: bool) -> Path:
-    folder, path = _folder(settings, species, part), settings.work / "model.npz"
-    annotation = folder / "reference.gff3.gz" if annotated else None
-    genome, options = open_sequences(folder / "genome.fa.gz"), GeneOptions(mode="eukaryote")
-    path.write_bytes(train([genome], annotation, options, available_threads(), [species])[0])
-    return path
-
-
-def _scores(settings: Settings, folder: Path, model: object, peer: dict[str, str]) -> dict:
-    run(_genes(settings, folder / "genome.fa.gz", "--model", model, "--outputs", "gff3"))
-    scores = score(settings, "eukaryote", folder, settings.work / "genome.genes.gff3")
+def _scores(settings: Settings, folder: Path, model: object, genome: Path | None = None) -> dict:
+    run(_genes(settings, genome or folder / "genome.fa.gz", model, "--outputs", "gff3"))
+    scores = score(settings, "eukaryote", folder, settings.work / "calls.genes.gff3")
+    species, part = folder.parent.name, folder.name
     return {
-        "Species": peer["species"],
+        "Part": f"{species} {part}",
         "Exon F1": scores["exon_f1"],
-        "AUGUSTUS exon F1": float(peer["exon_f1"]),
         "Gene F1": scores["gene_f1"],
-        "AUGUSTUS gene F1": float(peer["gene_f1"]),
         "Exon calibration error": scores["calibration_error"],
+        "AUGUSTUS gene F1": _augustus_gene_f1(settings).get((species, part), "-"),
     }
 
 
+def accuracy(settings: Settings) -> None:
+    rows = (_scores(settings, _folder(settings, name, part), name) for name, part in _STORED)
+    print_table("Stored models, which learned from the training parts", rows)
+    fly = _folder(settings, "drosophila", "test")
+    gapped = _scores(settings, fly, "drosophila", _with_gaps(fly, settings.work / "gapped.fa"))
+    print_table(f"With {_GAP} N in every intron over {_SHORTEST_GAPPED_INTRON} bases", [gapped])
+
+    starts: dict[str, object] = {_UNSEEN: "general"}
+    for fold, names in LEFT_OUT.items():
+        if (start := settings.work / f"without_{fold}.npz").exists():
+            starts |= dict.fromkeys(names, start)
+        else:
+            print(f"Skipping {', '.join(names)}: there is no {start}.\n")
+    rows = (_self_trained(settings, name, "test", start) for name, start in starts.items())
+    print_table("Self-trained on `train` and `test`, with the species left out of all", rows)
+    if "arabidopsis" in starts:
+        row = _self_trained(settings, "arabidopsis", "repeats", starts["arabidopsis"])
+        print_table("Likewise on repeat-rich sequence, in upper case", [row])
+
+
+def _self_trained(settings: Settings, species: str, part: str, start: object) -> dict:
+    folders = [_folder(settings, species, name) for name in (part, "train")]
+    genomes = [folder / "genome.fa.gz" for folder in folders if folder.exists()]
+    if part == "repeats":
+        genomes = [
+            _in_upper_case(path, settings.work / f"{n}.fa") for n, path in enumerate(genomes)
+        ]
+    usage = run(_training(settings, *genomes, "--model", start))
+    scores = _scores(settings, folders[0], settings.work / "model.npz", genomes[0])
+    return scores | {"Training CPU s": usage.cpu, "Peak MB": round(usage.peak_mb)}
+
+
+def _in_upper_case(genome: Path, target: Path) -> Path:
+    with gzip.open(genome, "rt") as lines:
+        target.write_text("".join(line if line[0] == ">" else line.upper() for line in lines))
+    return target
+
+
+def _with_gaps(folder: Path, target: Path) -> Path:
+    """N replaces the middle of each long intron, unless another isoform's exon is there."""
+    transcripts, gaps = read_annotation(folder / "reference.gff3.gz").transcripts, defaultdict(set)
+    for transcript in transcripts:
+        for left, right in pairwise(transcript.exons):
+            if right.start - left.end > _SHORTEST_GAPPED_INTRON:
+                gaps[transcript.contig].add((left.end + right.start - _GAP) // 2)
+    with gzip.open(folder / "genome.fa.gz", "rt") as source, open(target, "w") as copy:
+        for record in source.read().split(">")[1:]:
+            header, *lines = record.splitlines()
+            name, letters = header.split()[0], bytearray("".join(lines), "ascii")
+            exons = [exon for t in transcripts if t.contig == name for exon in t.exons]
+            for start in gaps[name]:
+                if not any(exon.start < start + _GAP and start < exon.end for exon in exons):
+                    letters[start : start + _GAP] = b"N" * _GAP
+            copy.write(f">{name}\n{letters.decode()}\n")
+    return target
+
+
 def speed(settings: Settings) -> None:
-    """AUGUSTUS needs about a minute for a species, so only --full runs all six."""
-    baselines, rows = _baselines(settings), []
-    for species in SPECIES if settings.full else ["arabidopsis"]:
-        genome = _folder(settings, species, "test") / "genome.fa.gz"
-        genome = unpacked(genome, settings.work / "genome.fa")
-        ours = _genes(settings, genome, "--model", species, "--threads", 1)
-        run(ours)
+    """AUGUSTUS needs a minute or more for a species, so only --full runs all three."""
+    rows = []
+    for species in _AUGUSTUS_MODELS if settings.full else ["arabidopsis"]:
+        archive = _folder(settings, species, "test") / "genome.fa.gz"
+        genome = unpacked(archive, settings.work / "genome.fa")
+        run(ours := _genes(settings, genome, species))
         usage = race({"hmmgene": ours}, settings.repeats)["hmmgene"]
         row = {"Species": species, "CPU s": usage.cpu, "Peak MB": round(usage.peak_mb)}
-        masking = f"--softmasking={int(species in _MASKED)}"
-        peer = baselines[species, "augustus"]["model"]
-        peers: dict[str, Command] = {
-            "AUGUSTUS": ["augustus", f"--species={peer}", *_AUGUSTUS, masking]
-        }
-        if (species, "snap") in baselines:
-            peers["SNAP"] = [
-                "snap-hmm",
-                "-gff",
-                "-lcmask",
-                _SNAP_MODELS / baselines[species, "snap"]["model"],
-            ]
-        for name, command in peers.items():
-            if installed(str(command[0])):
-                theirs = run([*command, genome])
-                row |= {f"{name} CPU s": theirs.cpu, f"{name} MB": round(theirs.peak_mb)}
-                row[f"Times as fast as {name}"] = theirs.cpu / usage.cpu
+        if installed("augustus"):
+            options = (
+                f"--species={_AUGUSTUS_MODELS[species]}",
+                f"--softmasking={int(species in _MASKED)}",
+            )
+            theirs = run(["augustus", *options, *_AUGUSTUS, genome])
+            row |= {"AUGUSTUS CPU s": theirs.cpu, "AUGUSTUS MB": round(theirs.peak_mb)}
+            row["Times as fast"] = theirs.cpu / usage.cpu
         rows.append(row)
     print_table("Whole process on one thread, with posteriors and all outputs", rows)
     _large_jobs(settings)
@@ -108,8 +156,7 @@ def speed(settings: Settings) -> None:
 
 def _large_jobs(settings: Settings) -> None:
     folder = _folder(settings, "arabidopsis", "train")
-    training = [*HMMGENE, "train", folder / "genome.fa.gz", "--mode", "eukaryote", "--threads", 1]
-    training += ["-o", settings.work / "model.npz"]
+    training = _training(settings, folder / "genome.fa.gz", "--model", "general")
     jobs: dict[str, Command] = {
         "Training on 12 Mb": [*training, "--annotation", folder / "reference.gff3.gz"],
         "Self-training on 12 Mb": training,
@@ -119,7 +166,9 @@ def _large_jobs(settings: Settings) -> None:
         chromosome = settings.work / "chromosome.fa"
         bases = dna.decode(next(human.batches())[0]).replace("N", "")
         chromosome.write_text(f">tiled\n{(bases * 7)[:250_000_000]}\n")
-        jobs["A 250 Mb chromosome"] = _genes(settings, chromosome, "--model", "human")
+        jobs["A 250 Mb chromosome, 32 threads"] = _genes(
+            settings, chromosome, "human", "--threads", 32
+        )
     usages = {name: run(command) for name, command in jobs.items()}
     rows = ({"Job": n, "CPU s": u.cpu, "Peak MB": round(u.peak_mb)} for n, u in usages.items())
     print_table("Training, and a large input", rows)

@@ -28,6 +28,11 @@ MAMMALS = "human", "mouse"
 PREDICTED = "daphnia", "zymoseptoria"  # their annotations are largely predicted, and incomplete
 CURATED = "arabidopsis", "aspergillus", "cerevisiae", "drosophila", "elegans", "plasmodium", "pombe"
 SPECIES = *MAMMALS, *PREDICTED, *CURATED
+# Each fold is a whole model that has seen nothing of these species.
+LEFT_OUT = {
+    "A": ("arabidopsis", "elegans", "pombe", "plasmodium"),
+    "B": ("drosophila", "cerevisiae", "aspergillus"),
+}
 CODE = 1
 
 _GENERAL_GC_BOUNDS = np.array([28, 38, 45, 52])

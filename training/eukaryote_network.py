@@ -31,32 +31,29 @@ _MOTIF_BIAS, _USUAL_MOTIF_SCORE = -1.0, 0.083
 _RARE = -2.5  # the log-odds that a candidate is real
 
 
-def species_lessons(
-    species: Species, screen: ScreenWeights, prior: Prior
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Those to learn from, and those that are set aside. Only the former are varied."""
+def species_lessons(species: Species, screen: ScreenWeights, prior: Prior) -> list[Lesson]:
+    """Of the examples that are not set aside."""
     rng = np.random.default_rng(0)
     sample = leading(species.examples, _BASES_FOR_ROUGH_TABLES)
     rough = first_tables(sample, CODE, species.tables.gc_bounds, prior)
     grammars = {id(t): GeneGrammar(t, CODE) for t in [rough, *species.tables_without[:20]]}
     unused = random_network(rng)
 
-    def lesson(index: int, varied: bool) -> Lesson:
+    def lesson(index: int) -> Lesson:
         example, tables = species.examples[index], species.tables_without[index]
         repeats = species.repeats
-        if varied and rng.random() < _FRAGMENTED:
+        if rng.random() < _FRAGMENTED:
             example = fragmented(example, rng)
-        if varied and rng.random() < _UNMASKED:
+        if rng.random() < _UNMASKED:
             example = example._replace(contigs=replace(example.contigs, lower_case=None))
-        if varied and rng.random() < _NO_REPEATS:
+        if rng.random() < _NO_REPEATS:
             repeats = RepeatWords.none()
-        if varied and rng.random() < _ROUGH and species.name not in MAMMALS:
+        if rng.random() < _ROUGH and species.name not in MAMMALS:
             tables = rough
         finder = Finder(Model(CODE, tables, screen, unused, Calibration(), repeats))
         return prepare_lesson(example, finder, grammars[id(tables)])
 
-    learned, set_aside = split_off(range(len(species.examples)))
-    return [lesson(index, True) for index in learned], [lesson(index, False) for index in set_aside]
+    return [lesson(index) for index in split_off(range(len(species.examples)))[0]]
 
 
 def random_network(rng: np.random.Generator) -> Network:

@@ -109,8 +109,8 @@ def train_filter(corpus: Sequence[Species]) -> Perceptron:
 def screen_lessons(species: Species, filter: Perceptron) -> list[ScreenLesson]:
     lessons, bases = [], _SCREEN_BASES.get(species.name, _USUAL_SCREEN_BASES)
     for layout, first_pass, grammar, proposed, truth in _samples(species, bases):
-        found, gc_classes = filtered(layout, proposed, filter), first_pass.content.classes
-        ends = found.ends
+        found = filtered(layout, proposed, filter, is_sparse=True)  # the more lenient limit
+        ends, gc_classes = found.ends, first_pass.content.classes
         lesson = ScreenLesson(
             end_inputs(layout, found, gc_classes).astype(np.float16),
             ends.signal,

@@ -55,8 +55,13 @@ class BestPath(NamedTuple):
     scores: NDArray[np.float64]  # for each piece; -inf if it has no path
 
 
-def posterior(sites: Sites, grammar: Grammar, threads: int = 1) -> Posterior:
-    results = _in_jobs(lambda part: kernels.forward_backward(part, grammar.table), sites, threads)
+def posterior(
+    sites: Sites, grammar: Grammar, threads: int = 1, negligible: float = kernels.NEGLIGIBLE
+) -> Posterior:
+    """A larger `negligible` saves time, and leaves probabilities near it too low."""
+    results = _in_jobs(
+        lambda part: kernels.forward_backward(part, grammar.table, negligible), sites, threads
+    )
     if len(results) == 1:
         return Posterior(sites, grammar, *results[0])
     totals, probability, forward, links, slots = zip(*results, strict=True)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.engines.segment.lattice import TERMINAL, LinkTable, Sites
 
-_NEGLIGIBLE = 1e-17  # below the rounding error of a sum that holds a 1
-_LOG_NEGLIGIBLE = float(np.log(_NEGLIGIBLE))
+NEGLIGIBLE = 1e-17  # below the rounding error of a sum that holds a 1
+_LOG_NEGLIGIBLE = float(np.log(NEGLIGIBLE))
 
 
 class Openings(NamedTuple):
@@ -175,9 +175,14 @@ def sweep_forward(
 
 
 @kernel
-def forward_backward(sites: Sites, links: LinkTable) -> tuple[NDArray[np.float64], ...]:
+def forward_backward(
+    sites: Sites, links: LinkTable, negligible: float
+) -> tuple[NDArray[np.float64], ...]:
     """Each piece's total, each site's probability and forward score, and the expected uses of
-    each link and of each slot in the tables of durations."""
+    each link and of each slot in the tables of durations.
+
+    The backward sweep drops every share of probability that is below `negligible`.
+    """
     openings, ways = _workspace(sites, links)
     size = len(sites.score)
     tail_mass, forward, probability = np.zeros(size), np.empty(size), np.zeros(size)
@@ -197,17 +202,18 @@ def forward_backward(sites: Sites, links: LinkTable) -> tuple[NDArray[np.float64
                 openings.top[kind] -= 1
                 entry = openings.top[kind]
                 mass, tail_mass[entry] = tail_mass[entry], 0.0
-                if mass > _NEGLIGIBLE:
+                if mass > negligible:
                     own = mass * np.exp(forward[site] - openings.tail[entry])
                     probability[site] += own
                     if entry > openings.floor[kind]:
                         tail_mass[entry - 1] += mass - own
-            if probability[site] < _NEGLIGIBLE or sites.closes[site] == TERMINAL:
+            if probability[site] < negligible or sites.closes[site] == TERMINAL:
                 continue
+            least_gap = np.log(negligible / probability[site])
             arriving = forward[site] - sites.score[site]
             for way in range(_gather(sites, links, openings, site, ways)):
                 gap = ways.score[way] - arriving
-                if gap > _LOG_NEGLIGIBLE:
+                if gap > least_gap:
                     share = probability[site] * np.exp(gap)
                     link_counts[ways.link[way]] += share
                     slot_counts[ways.slot[way]] += share

@@ -105,7 +105,7 @@ def _fit_curve(terms: Floats, right: Flags, earlier: Sequence[float]) -> tuple[f
 
 def _regression(terms: Floats, right: Flags, prior: Floats) -> Floats:
     """Logistic, by Newton's method."""
-    weights = np.zeros_like(prior)
+    weights = np.zeros(len(prior))
     for _ in range(_NEWTON_STEPS):
         stated = _stated(terms, weights.tolist())
         curvature = terms.T * (stated * (1 - stated)) @ terms + _PRIOR_WEIGHT * np.eye(len(prior))

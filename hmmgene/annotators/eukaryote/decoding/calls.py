@@ -12,7 +12,7 @@ from hmmgene.engines.segment import inference as segment
 
 # Of the likely parses, one with more right exons is worth more than the single best. An exon
 # earns this reward for each unit of posterior above the break-even point.
-_REWARD, _BREAK_EVEN = 4.0, 0.1
+_REWARD, _BREAK_EVEN = 4.0, 0.3
 _EDGE, _SPECIFIC_INTRON = -1, -2  # in place of a candidate's number
 
 

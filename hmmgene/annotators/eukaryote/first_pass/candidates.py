@@ -35,7 +35,9 @@ from hmmgene.engines.segment.lattice import UNBOUNDED
 # The tables are far too sure that a weak exon is false, above all a gene's first or last. So they
 # drop only the very least likely, and a small network picks from the rest.
 _LEAST_POSTERIOR = 1e-6
-_LEAST_LOG_ODDS = -8.5  # by that network
+# By that network. A sparse genome has fewer candidates, and real exons that look worse.
+_LEAST_LOG_ODDS, _LEAST_LOG_ODDS_IF_SPARSE = -7.6, -8.5
+_NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 1e-8, 1e-14
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
 # On one strand of a window. Real sequence stays far below this density.
 _BASES_PER_EXON, _SPARE_EXONS = 25, 160
@@ -98,7 +100,8 @@ class FirstPass:
         signals = find_signals(layout, self._tables, self._code, favoured)
         ends = find_ends(layout, sums, signals, self._tables.phases)
         sites, places = lattice(self._rows(layout, ends), layout.forward_pieces)
-        result = segment.posterior(sites, self._grammar)
+        negligible = negligible_share(favoured)
+        result = segment.posterior(sites, self._grammar, negligible=negligible)
 
         orf = np.cumsum(np.diff(ends.orf_start * 3 + ends.frame, prepend=-1) != 0)
         partner_bonus = np.zeros(len(orf) + 1)
@@ -161,6 +164,11 @@ class FirstPass:
         return np.log(chance / tables.exon_types.sum()) - EDGE_SCORE * is_cut.sum(1)
 
 
+def negligible_share(favoured: FavouredSites | None) -> float:
+    """Shares of probability that cannot add up to what a candidate needs."""
+    return _NEGLIGIBLE if favoured is None else _NEGLIGIBLE_IF_FAVOURED
+
+
 def filter_inputs(found: Proposal) -> Weights:
     spans = found.ends.position[found.pairs]
     # Only evidence keeps an exon below the least posterior, and the network has seen none there.
@@ -174,10 +182,10 @@ def filter_inputs(found: Proposal) -> Weights:
     )
 
 
-def filtered(layout: Layout, found: Proposal, network: Perceptron) -> Proposal:
+def filtered(layout: Layout, found: Proposal, network: Perceptron, is_sparse: bool) -> Proposal:
     """The exons that are worth the screen's time."""
     odds = network(filter_inputs(found)) + found.bonus
-    kept = np.flatnonzero(odds > _LEAST_LOG_ODDS)
+    kept = np.flatnonzero(odds > (_LEAST_LOG_ODDS_IF_SPARSE if is_sparse else _LEAST_LOG_ODDS))
     kept = kept[_among_best(found.pairs[kept, 1], odds[kept], _MOST_PARTNERS)]
     window = np.searchsorted(layout.window_ends, found.ends.position[found.pairs[kept, 1]])
     room = (layout.window_ends - layout.window_starts) // _BASES_PER_EXON + _SPARE_EXONS

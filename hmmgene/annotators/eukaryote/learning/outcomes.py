@@ -1,5 +1,8 @@
 """How the calls on sequence that was set aside compare with its known genes."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 
 from hmmgene.annotators.eukaryote.decoding.calibration import Calibration, fit_calibration
@@ -17,6 +20,19 @@ class Outcomes:
         self.sources: list[int] = []  # a number for each call's example
         self.gene_is_right: list[bool] = []
         self.exon_is_right: list[list[bool]] = []
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"]) -> Self:
+        whole = cls()
+        for part in parts:
+            whole.calls += part.calls
+            whole.sources += [whole.examples + source for source in part.sources]
+            whole.gene_is_right += part.gene_is_right
+            whole.exon_is_right += part.exon_is_right
+            whole.genes += part.genes
+            whole.exons += part.exons
+            whole.examples += part.examples
+        return whole
 
     def add(self, example: Example, finder: Finder, threads: int = 1) -> None:
         """Any isoform counts. A call that touches only unclear sequence does not."""

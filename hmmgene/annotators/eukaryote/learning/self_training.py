@@ -53,7 +53,7 @@ def model_from_sequence(
     repeats = sample.repeats.merged(model.repeats)
     model = replace(model, genetic_code=code or model.genetic_code, repeats=repeats)
     # A sample of a mammal has too few genes to improve on tables that were counted from real ones.
-    if is_same_species and stored.is_sparse(model.tables):
+    if is_same_species and model.tables.is_sparse:
         log.info(
             "%s: the sequence is like that of the stored model %s; using it", sample.name, name
         )
@@ -87,7 +87,7 @@ def closest_start(examples: Sequence[Example]) -> tuple[Model, str, bool]:
     for name, misfit in stored.similar_species(examples).items():
         model = load_model(name)
         is_same_species = misfit <= stored.tolerated_misfit(model.tables)
-        if is_same_species or stored.is_sparse(model.tables):
+        if is_same_species or model.tables.is_sparse:
             return model, name, is_same_species
     return load_model(GENERAL), GENERAL, False
 

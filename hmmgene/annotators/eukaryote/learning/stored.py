@@ -16,20 +16,14 @@ TETRAMERS = 4**4
 # In nats a base. Samples of one compact genome differ by less than the first, where two yeasts
 # can differ by 0.002. Mammals differ by less than the second, and most species by over the third.
 _SAME_COMPACT_SPECIES, _SAME_SPARSE_SPECIES, WORST_MISFIT = 0.0012, 0.008, 0.012
-_SPARSE = 25_000  # bases for each gene
 _LEAST_CLASS_SHARE = 0.01  # a GC class that was hardly seen has no composition
 _FEWEST_TETRAMERS = 40_000  # on both strands; with fewer, chance hides the differences
 _BASES_FOR_COMPOSITION = 2_000_000
 
 
-def is_sparse(tables: Tables) -> bool:
-    """Whether the genes lie as far apart as in a mammal."""
-    return tables.bases_per_gene > _SPARSE
-
-
 def tolerated_misfit(tables: Tables) -> float:
     """Up to this, a sequence is as good as the species that the tables are from."""
-    return _SAME_SPARSE_SPECIES if is_sparse(tables) else _SAME_COMPACT_SPECIES
+    return _SAME_SPARSE_SPECIES if tables.is_sparse else _SAME_COMPACT_SPECIES
 
 
 def count_tetramers(examples: Sequence[Example]) -> Floats:

@@ -7,7 +7,12 @@ import numpy as np
 from hmmgene.annotators.eukaryote.columns import take
 from hmmgene.annotators.eukaryote.decoding.grammar import GeneGrammar
 from hmmgene.annotators.eukaryote.decoding.lattice import Exons, lattice
-from hmmgene.annotators.eukaryote.first_pass.candidates import FirstPass, Proposal, filtered
+from hmmgene.annotators.eukaryote.first_pass.candidates import (
+    FirstPass,
+    Proposal,
+    filtered,
+    negligible_share,
+)
 from hmmgene.annotators.eukaryote.first_pass.sites import FavouredSites
 from hmmgene.annotators.eukaryote.screen.inputs import end_inputs, exon_inputs, set_end_scores
 from hmmgene.annotators.eukaryote.sequence.layout import Layout
@@ -16,7 +21,7 @@ from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.networks import Perceptron
 from hmmgene.engines.segment import inference as segment
 
-_LEAST_POSTERIOR = 4e-4
+_LEAST_POSTERIOR, _LEAST_POSTERIOR_IF_SPARSE = 1.5e-3, 4e-4
 # The screen has learned from other species, so it may not drop what a genome's own tables like.
 _SAFE_FIRST_PASS_POSTERIOR = 0.03
 
@@ -52,13 +57,14 @@ def score_ends(
 
 class Screen:
     def __init__(self, tables: Tables, code: int, weights: ScreenWeights) -> None:
-        self._code, self._weights = code, weights
+        self._code, self._weights, self._is_sparse = code, weights, tables.is_sparse
         self._first_pass = FirstPass(tables, code)
         grammar = GeneGrammar(tables, code)
         self._grammar = grammar.over_exons(grammar.corrected(weights.lengths))
 
     def __call__(self, layout: Layout, favoured: FavouredSites | None = None) -> Screened:
-        found = filtered(layout, self._first_pass.propose(layout, favoured), self._weights.filter)
+        proposed = self._first_pass.propose(layout, favoured)
+        found = filtered(layout, proposed, self._weights.filter, self._is_sparse)
         gc_classes = self._first_pass.content.classes
         of_ends = end_inputs(layout, found, gc_classes)
         signal, is_cut = found.ends.signal, found.ends.is_cut(layout)
@@ -69,8 +75,10 @@ class Screen:
         exons = exons._replace(score=exons.score + self._weights.exons(of_exons))
 
         sites, places = lattice(exons.rows(), layout.forward_pieces)
-        posterior = segment.posterior(sites, self._grammar).probability[places]
-        is_likely = posterior > _LEAST_POSTERIOR * np.exp(-found.bonus)
+        negligible = negligible_share(favoured)
+        posterior = segment.posterior(sites, self._grammar, 1, negligible).probability[places]
+        least = _LEAST_POSTERIOR_IF_SPARSE if self._is_sparse else _LEAST_POSTERIOR
+        is_likely = posterior > least * np.exp(-found.bonus)
         kept = np.flatnonzero(is_likely | (found.posterior > _SAFE_FIRST_PASS_POSTERIOR))
         found, used = found.only(kept)
         exons = take(exons, kept)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from hmmgene.annotators.eukaryote.tables import lengths
 from hmmgene.compute.arrays import Floats, Indices, Weights
 
+_SPARSE = 25_000  # bases for each gene
+
 
 class Tables(NamedTuple):
     gc_bounds: Indices  # percentages between the GC classes
@@ -31,6 +33,11 @@ class Tables(NamedTuple):
     def gap_lengths(self) -> Floats:
         """Between any two genes. Half of all neighbours are in tandem."""
         return np.average(self.lengths[lengths.TANDEM :], axis=0, weights=[2, 1, 1])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the genes lie as far apart as in a mammal."""
+        return self.bases_per_gene > _SPARSE
 
     @property
     def bases_per_gene(self) -> float:
