@@ -84,7 +84,7 @@ def arabidopsis_dna():
 
 @pytest.fixture(scope="session")
 def training_genome():
-    return _simulate(220, seed=1)
+    return _simulate(150, seed=1)
 
 
 @pytest.fixture(scope="session")

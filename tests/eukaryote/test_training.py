@@ -3,6 +3,7 @@ import logging
 import numpy as np
 import pytest
 
+import hmmgene
 from hmmgene.annotators.eukaryote.model import load_model
 from hmmgene.errors import InputError
 
@@ -48,10 +49,22 @@ def test_an_annotation_of_something_else_is_refused(train, genome, training_geno
 
 @pytest.mark.parametrize("code", [1, 6])
 def test_self_training_finds_the_code_and_the_genes(find, simulate, code):
-    genome = simulate(140, seed=5, code=code, longest=1200)
+    genome = simulate(70, seed=5, code=code, longest=1200)
     genes = find(genome.bases, model=None)
     assert (genes.summary["model"], genes.summary["genetic_code"]) == ("self-trained", code)
     assert genome.f1(genes) > 0.8
+
+
+def test_self_training_learns_from_the_partial_genes_of_a_draft(
+    genome, training_genome, write_fasta, find, tmp_path
+):
+    bases = training_genome.bases[:200_000]
+    draft = write_fasta(
+        "draft.fa", {f"c{at}": bases[at : at + 1000] for at in range(0, len(bases), 1000)}
+    )
+    report = hmmgene.train(draft, tmp_path / "model.npz", mode="eukaryote")
+    assert report["model"] == "self-trained"
+    assert genome.f1(find(genome.bases, model=tmp_path / "model.npz")) > 0.75
 
 
 def test_unknown_bases_alone_have_no_genes_and_teach_nothing(find, train):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmgene.annotators.eukaryote.decoding.calls import Call
-from hmmgene.annotators.eukaryote.screen.inputs import log_odds
+from hmmgene.annotators.eukaryote.decoding.posteriors import log_odds
 from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.compute.networks import logistic
 

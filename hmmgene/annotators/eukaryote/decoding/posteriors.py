@@ -18,6 +18,12 @@ from hmmgene.engines.segment.lattice import UNBOUNDED
 
 _WORST_LENGTH_SCORE = -12.0  # an intron that was seen is plausible however long it is
 _KIND_BITS = 8
+_LEAST_PROBABILITY = 1e-5
+
+
+def log_odds(probability: Floats) -> Floats:
+    """Finite even for 0 and 1."""
+    return np.log((probability + _LEAST_PROBABILITY) / (1 + _LEAST_PROBABILITY - probability))
 
 
 class Candidates(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hmmgene.annotators.eukaryote.learning.examples import Example, known_exons
 from hmmgene.annotators.eukaryote.sequence.layout import HEXAMERS, Layout
 from hmmgene.annotators.eukaryote.tables import content, lengths, signals
-from hmmgene.annotators.eukaryote.tables.signals import ACCEPTOR, DONOR
+from hmmgene.annotators.eukaryote.tables.signals import ACCEPTOR, START, STOP
 from hmmgene.annotators.eukaryote.tables.tables import Tables
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.sequence.dna import UNKNOWN
@@ -21,6 +21,7 @@ _CLASS_QUANTILES = 0.12, 0.37, 0.63, 0.88
 _FEWEST_EXONS_FOR_CLASSES, _GC_STEP, _EXAMPLES_FOR_CLASSES = 100, 97, 24
 _PRIOR_EXON_TYPES = np.array([1, 2, 2, 4])  # as if three genes had been seen already
 _PRIOR_PHASES = 10
+_NO_TYPE = -1  # of an exon that runs off its piece
 
 # The regions that have chains of their own, in bases from their signals.
 _IN_SIGNAL, _IN_SPLICE_SITE, _IN_ACCEPTOR = 3, 6, 4
@@ -57,7 +58,7 @@ def gc_bounds(examples: Sequence[Example]) -> Indices:
     of_exons, of_bases = [], []
     for example in examples[:: len(examples) // _EXAMPLES_FOR_CLASSES + 1]:
         layout = example.laid_out()
-        exons = known_exons([(gene.reverse, gene.isoforms[0]) for gene in example.genes])
+        exons = known_exons(example.genes)
         of_exons.append(layout.gc[exons.on_own_strands(layout)[0][:, 0]])
         of_bases.append(layout.gc[::_GC_STEP][layout.strands.bases[::_GC_STEP] < UNKNOWN])
     seen = np.concatenate(of_exons)
@@ -74,21 +75,23 @@ def count(examples: Iterable[Example], bounds: Indices) -> Counts:
     windows = [np.zeros((0, signals.BRANCH_PLACES), np.uint16)]
     for example in examples:
         layout = example.laid_out()
-        exons = known_exons([(gene.reverse, gene.isoforms[0]) for gene in example.genes])
-        (spans, frame), kinds = exons.on_own_strands(layout), exons.signals
+        exons = known_exons(example.genes)
+        spans, frame = exons.on_own_strands(layout)
+        is_cut = signals.is_spliced(exons.signals) & layout.is_piece_edge(spans)
+        sites = [spans[(exons.signals == signal) & ~is_cut] for signal in range(len(triplets))]
+        is_joined = np.diff(exons.transcript) == 0
+        introns = np.column_stack([spans[:-1, 1], spans[1:, 0]])[is_joined]
         unclear = example.unclear + layout.shift_from_source(example.unclear[:, :1])
-        regions = _regions(layout, spans, kinds, frame, unclear)
+
+        regions = _regions(layout, spans, frame, introns, sites[START], sites[STOP], unclear)
         content.count_hexamers(layout, content.gc_classes(bounds), regions, hexamers)
-        for signal, of_signal in enumerate(triplets):
-            of_signal += signals.count_triplets(layout, signal, spans[kinds == signal])
-        acceptors, donors = spans[kinds == ACCEPTOR], spans[kinds == DONOR]
-        windows.append(signals.branch_windows(layout, acceptors))
-        phases += np.bincount((donors - frame[kinds[:, 1] == DONOR]) % 3, minlength=3)
-        types = signals.exon_types(*kinds.T)
+        triplets += [signals.count_triplets(layout, *of_signal) for of_signal in enumerate(sites)]
+        windows.append(signals.branch_windows(layout, sites[ACCEPTOR]))
+        phases += np.bincount((introns[:, 0] - frame[:-1][is_joined]) % 3, minlength=3)
+        types = np.where(is_cut.any(1), _NO_TYPE, signals.exon_types(*exons.signals.T))
         of_exons = [np.diff(spans)[types == kind, 0] for kind in range(lengths.INTRON)]
-        sizes += [
-            lengths.count_lengths(s) for s in (*of_exons, acceptors - donors, *_gaps(example))
-        ]
+        seen = *of_exons, introns[:, 1] - introns[:, 0], *_gaps(example)
+        sizes += [lengths.count_lengths(of_kind) for of_kind in seen]
     return Counts(hexamers, triplets, sizes, phases, np.concatenate(windows))
 
 
@@ -105,10 +108,16 @@ def _gaps(example: Example) -> list[Indices]:
 
 
 def _regions(
-    layout: Layout, spans: Intervals, kinds: Indices, frame: Indices, unclear: Intervals
+    layout: Layout,
+    spans: Intervals,
+    frame: Indices,
+    introns: Intervals,
+    starts: Indices,
+    stops: Indices,
+    unclear: Intervals,
 ) -> Indices:
     """Rows of a start, an end and a column, for `content.count_hexamers`."""
-    starts, acceptors, donors, stops = (spans[kinds == signal] for signal in range(4))
+    donors, acceptors = introns.T
     taken = np.concatenate([spans, unclear])
     rest = complement(np.concatenate([taken, layout.size - taken[:, ::-1]]), 0, layout.size)
     middles = (donors + acceptors) // 2

@@ -23,10 +23,14 @@ _LONGEST_FLANK = 20_000  # of the sequence between genes that a cut leaves on ea
 
 
 class KnownGene(NamedTuple):
-    """A complete gene's coding sequences, in forward coordinates."""
+    """A gene's coding sequences, in forward coordinates."""
 
     reverse: bool
     isoforms: list[Intervals]  # each has its exons from left to right; the longest is first
+    # Only a predicted gene can be partial.
+    has_start: bool = True
+    has_stop: bool = True
+    phase: int = 0  # of its first exon, as in GFF3
 
     @property
     def span(self) -> tuple[int, int]:
@@ -37,7 +41,7 @@ class KnownGene(NamedTuple):
         return int(np.diff(self.isoforms[0]).sum())
 
     def shifted(self, bases: int) -> "KnownGene":
-        return KnownGene(self.reverse, [exons + bases for exons in self.isoforms])
+        return self._replace(isoforms=[exons + bases for exons in self.isoforms])
 
 
 class Example(NamedTuple):
@@ -70,6 +74,7 @@ class KnownExons(NamedTuple):
     reverse: Flags
     signals: Indices  # (exons, 2): at the 5' and at the 3' end
     phase: Indices  # as in GFF3
+    transcript: Indices
 
     def on_own_strands(self, layout: Layout) -> tuple[Intervals, Indices]:
         """The spans in the layout, and the frames."""
@@ -88,21 +93,27 @@ class KnownExons(NamedTuple):
         lost = np.abs(spans - whole.spans)
         lost = np.where(whole.reverse[:, None], lost[:, ::-1], lost)  # at the 5' and the 3' end
         signals = np.where(lost > 0, [ACCEPTOR, DONOR], whole.signals)
-        return KnownExons(spans, whole.reverse, signals, (whole.phase - lost[:, 0]) % 3), source
+        phase = (whole.phase - lost[:, 0]) % 3
+        return whole._replace(spans=spans, signals=signals, phase=phase), source
 
 
-def known_exons(transcripts: Sequence[tuple[bool, Intervals]]) -> KnownExons:
-    """Of transcripts that are each given as their strand and their exons."""
-    parts = [exons[::-1] if reverse else exons for reverse, exons in transcripts]
+def known_exons(genes: Sequence[KnownGene], *, all_isoforms: bool = False) -> KnownExons:
+    """Of each gene's longest isoform, unless all are wanted."""
+    transcripts = [(g, exons) for g in genes for exons in g.isoforms[: None if all_isoforms else 1]]
+    parts = [exons[::-1] if gene.reverse else exons for gene, exons in transcripts]
     spans = np.concatenate([as_intervals([]), *parts])
     counts = np.array([len(part) for part in parts], np.int64)
-    firsts = np.cumsum(counts) - counts
+    firsts, owner = np.cumsum(counts) - counts, np.repeat(np.arange(len(parts)), counts)
+    facts = [(g.reverse, g.has_start, g.has_stop, g.phase) for g, _ in transcripts]
+    reverse, has_start, has_stop, phase = np.array(facts, np.int64).reshape(-1, 4).T
+
     signals = np.tile([ACCEPTOR, DONOR], (len(spans), 1))
-    signals[firsts, 0], signals[firsts + counts - 1, 1] = START, STOP
+    signals[firsts[has_start > 0], 0] = START
+    signals[(firsts + counts - 1)[has_stop > 0], 1] = STOP
     sizes = spans[:, 1] - spans[:, 0]
-    before = np.cumsum(sizes) - sizes  # whole transcripts are whole codons
-    reverse = np.repeat(np.array([reverse for reverse, _ in transcripts], np.bool_), counts)
-    return KnownExons(spans, reverse, signals, -before % 3)
+    before = np.cumsum(sizes) - sizes
+    before -= before[firsts][owner]
+    return KnownExons(spans, reverse[owner] > 0, signals, (phase[owner] - before) % 3, owner)
 
 
 def is_soft_masked(sequences: Sequences) -> bool:
@@ -121,7 +132,7 @@ def whole_contigs(samples: Sequence[Sequences], mask: Mask | None) -> Iterator[E
             for index, name in enumerate(batch.names):
                 contig = batch.part(index, index + 1)
                 if not soft_masked:
-                    contig = replace(contig, lower_case=np.zeros(len(contig.bases), np.bool_))
+                    contig = replace(contig, lower_case=None)
                 if mask and name in mask:
                     contig = replace(contig, bases=contig.bases.copy())
                     for start, end in mask[name]:
@@ -144,8 +155,6 @@ def cut_between_genes(contig: Example, size: int) -> Iterator[Example]:
         stretch = replace(
             whole, bases=whole.bases[start:end], offsets=offsets, lower_case=lower_case
         )
-        if not len(gap_free_pieces(stretch).start):
-            continue
         first, last = np.searchsorted(spans[:, 0], [start, end])
         genes = [gene.shifted(-start) for gene in contig.genes[first:last]]
         unclear = np.clip(contig.unclear, start, end) - start
@@ -153,7 +162,10 @@ def cut_between_genes(contig: Example, size: int) -> Iterator[Example]:
 
 
 def even_sample(stretches: Iterable[Example], limit: int) -> list[Example]:
-    """Those with the lowest lots, up to about `limit` bases. Any leading part is even too."""
+    """Those with the lowest lots, up to about `limit` bases. Any leading part is even too.
+
+    Each has a piece, and its own memory.
+    """
     kept: list[tuple[float, Example]] = []
     highest_lot, bases = 1.0, 0
 
@@ -163,7 +175,7 @@ def even_sample(stretches: Iterable[Example], limit: int) -> list[Example]:
 
     for stretch in stretches:
         known = stretch.contigs.bases[stretch.contigs.bases < UNKNOWN]
-        if (drawn := lot(known)) <= highest_lot:
+        if (drawn := lot(known)) <= highest_lot and len(gap_free_pieces(stretch.contigs).start):
             kept.append((drawn, _copied(stretch)))
             bases += stretch.size
         if bases > 1.5 * limit:

@@ -73,11 +73,16 @@ def _with_genes(example: Example, found: Sequence[SplicedGene]) -> Example:
         transcript, offset = gene.transcripts[0], example.contigs.offsets[int(gene.contig)]
         exons = as_intervals([exon[:2] for exon in transcript.exons]) + offset
         whole = exons[[0, -1], [0, 1]][None]
-        is_partial = transcript.partial_left or transcript.partial_right
         if overlapping(whole[:, 0], whole[:, 1], known)[0]:
             unclear.append(exons[~overlapping(exons[:, 0], exons[:, 1], known)])
-        elif _is_trusted(gene) and not is_partial and whole[0, 0] >= reach:
-            genes.append(KnownGene(gene.strand < 0, [exons]))
+        elif _is_trusted(gene) and whole[0, 0] >= reach:
+            lacks_start, lacks_stop = (transcript.partial_left, transcript.partial_right)[
+                :: gene.strand
+            ]
+            phase = transcript.exons[:: gene.strand][0].phase
+            genes.append(
+                KnownGene(gene.strand < 0, [exons], not lacks_start, not lacks_stop, phase)
+            )
             reach = whole[0, 1]
         else:
             unclear.append(exons)

@@ -57,14 +57,14 @@ def _end_keys(position: Indices, signal: Indices, frame: Indices) -> Indices:
 
 def truth_in(layout: Layout, example: Example, code: int) -> Truth:
     """A gene that a gap or the end of a stretch cuts is known in parts."""
-    transcripts, is_required = [], []
+    is_required = []
     for gene in example.genes:
         isoforms = [[tuple(exon) for exon in exons.tolist()] for exons in gene.isoforms]
         shared = set(isoforms[0]).intersection(*isoforms) or set(isoforms[0])
-        transcripts += [(gene.reverse, exons) for exons in gene.isoforms]
         for chain in isoforms:
             is_required += [exon in shared for exon in (chain[::-1] if gene.reverse else chain)]
-    known, source = known_exons(transcripts).clipped(gap_free_pieces(example.contigs))
+    whole = known_exons(example.genes, all_isoforms=True)
+    known, source = whole.clipped(gap_free_pieces(example.contigs))
     spans, frame = known.on_own_strands(layout)
     exons = exons_between(layout, code, spans, known.signals, frame)
     _, firsts = np.unique(exon_keys(exons), return_index=True)

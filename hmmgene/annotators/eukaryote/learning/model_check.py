@@ -2,17 +2,22 @@
 
 import logging
 from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
 
 from hmmgene.annotators.eukaryote.learning import stored
-from hmmgene.annotators.eukaryote.learning.examples import leading
+from hmmgene.annotators.eukaryote.learning.examples import Example, leading
 from hmmgene.annotators.eukaryote.learning.labelling import labelled
-from hmmgene.annotators.eukaryote.learning.sample import sample_stretches
 from hmmgene.annotators.eukaryote.learning.self_training import FEWEST_BASES, trials
 from hmmgene.annotators.eukaryote.model import GENERAL, Model, load_model
+from hmmgene.annotators.eukaryote.sequence.pieces import gap_free_pieces
 from hmmgene.io.sequences.samples import Sequences
+from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.pieces import Mask
+from hmmgene.sequence.sampling import even_sample
 
-_BASES, _BASES_FOR_CALLS = 2_000_000, 600_000
+_WINDOW, _BASES, _BASES_FOR_CALLS = 100_000, 1_500_000, 600_000
 _FAR_BETTER = 1.25  # times as many exons expected to be right
 
 
@@ -23,7 +28,10 @@ def warn_of_misfit(
 
     Where the composition differs, a short self-training gives something to compare with.
     """
-    examples = sample_stretches([sequences], mask, _BASES)
+    windows = even_sample(sequences.batches(lower_case=True), _WINDOW, _BASES, mask)
+    parts = (replace(part, lower_case=None) for part in _in_parts(windows))
+    examples = [Example(part, np.zeros(len(part), np.int64)) for part in parts]
+    examples = [example for example in examples if len(gap_free_pieces(example.contigs).start)]
     if sum(example.size for example in examples) < FEWEST_BASES:
         return
     misfit = stored.misfit(stored.count_tetramers(examples), model.tables.composition)
@@ -43,3 +51,8 @@ def warn_of_misfit(
             "self-train",
             *(sequences.name, name, misfit, tolerated, own, rival),
         )
+
+
+def _in_parts(windows: Contigs) -> list[Contigs]:
+    firsts = np.flatnonzero(np.diff(windows.offsets[:-1] // _WINDOW, prepend=-1))
+    return [windows.part(*bounds) for bounds in pairwise([*firsts, len(windows)])]

@@ -24,13 +24,9 @@ class Sample(NamedTuple):
     repeats: RepeatWords
 
 
-def sample_stretches(samples: Sequence[Sequences], mask: Mask | None, bases: int) -> list[Example]:
+def read_sample(samples: Sequence[Sequences], mask: Mask | None) -> Sample:
     contigs = whole_contigs(samples, mask)
     stretches = (part for contig in contigs for part in cut_between_genes(contig, _STRETCH))
-    return grouped(even_sample(stretches, bases), _STRETCH)
-
-
-def read_sample(samples: Sequence[Sequences], mask: Mask | None) -> Sample:
-    examples = sample_stretches(samples, mask, _MOST_BASES)
+    examples = grouped(even_sample(stretches, _MOST_BASES), _STRETCH)
     repeats = count_repeats(example.contigs.bases for example in examples)
     return Sample(samples[0].name, examples, repeats)

@@ -6,10 +6,11 @@ import numpy as np
 
 from hmmgene.annotators.eukaryote.columns import NamedInputs, ranges
 from hmmgene.annotators.eukaryote.decoding.grammar import CUT
+from hmmgene.annotators.eukaryote.decoding.posteriors import log_odds
 from hmmgene.annotators.eukaryote.first_pass.candidates import SIDES
 from hmmgene.annotators.eukaryote.network.motifs import MOTIF_BASES, TAPS, Codons, Spans
 from hmmgene.annotators.eukaryote.screen import inputs as screen
-from hmmgene.annotators.eukaryote.screen.inputs import content_labels, content_scores, log_odds
+from hmmgene.annotators.eukaryote.screen.inputs import content_labels, content_scores
 from hmmgene.annotators.eukaryote.screen.screen import Screened
 from hmmgene.annotators.eukaryote.sequence.layout import Layout
 from hmmgene.annotators.eukaryote.sequence.repeats import RepeatHits

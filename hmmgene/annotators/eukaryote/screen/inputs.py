@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.eukaryote.columns import NamedInputs
+from hmmgene.annotators.eukaryote.decoding.posteriors import log_odds
 from hmmgene.annotators.eukaryote.first_pass.candidates import SIDES, Proposal
 from hmmgene.annotators.eukaryote.sequence.layout import Layout
 from hmmgene.annotators.eukaryote.tables import lengths
@@ -24,7 +25,6 @@ _LENGTH_KNOTS = [10, 25, 50, 90, 150, 250, 450, 900]
 _SPAN_DAMPING = 4  # bases added to a span's length, so that an empty span scores 0
 _ORF_DAMPING = 10
 _LARGEST_SCORE, _LARGEST_END_SCORE = 60, 12
-_LEAST_PROBABILITY = 1e-5
 _FIXED_POINT = 4096
 
 
@@ -61,10 +61,6 @@ EXON_INPUTS = NamedInputs(
     outer_end_score=SIDES,
     splice_site_score=SIDES,
 )
-
-
-def log_odds(probability: Floats) -> Floats:
-    return np.log((probability + _LEAST_PROBABILITY) / (1 + _LEAST_PROBABILITY - probability))
 
 
 def content_scores(sums: Sums, edges: Indices, frames: Indices) -> Weights:
