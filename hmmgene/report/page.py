@@ -1,7 +1,6 @@
 """`report.html`: one file that holds its data, its scripts and the genome browser."""
 
-import base64
-import gzip
+import heapq
 import importlib.metadata
 import json
 import logging
@@ -9,21 +8,15 @@ import string
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from hmmgene._version import __version__
 from hmmgene.io.atomic import atomic_open
 from hmmgene.io.text import read_lines
-from hmmgene.report.table import COLUMNS, Row, Sample
-from hmmgene.report.tracks import read_runs, track_files
+from hmmgene.report.excerpts import EXCERPT_SAMPLES, excerpt
+from hmmgene.report.table import FEWEST_PEERS, Row, Sample, filled_columns, foreign_kind
+from hmmgene.report.tracks import track_files
 
-# A page opened from disk may not read other files, so it carries the start of a few samples.
-EXCERPT_SAMPLES = 20
-EXCERPT_BASES = 3_000_000  # in all
-EXCERPT_TRACK_BYTES = 600_000  # in all; a track that changes at every base gets a shorter excerpt
-_EXCERPT_CONTIGS = 200
-_MARGIN = 1000
-
+_MOST_CONTIGS = 8  # of another kind, listed for each sample
 _STATUSES = {"failed": "error", "outlier": "outliers", "warning": "warnings"}  # and their columns
 _PLOTS = {
     "genes.length": "Gene length (bases)",
@@ -43,25 +36,38 @@ _PLOTS = {
     "segment.state_bases": "Bases in each state",
 }
 _SOURCES = Path(__file__).with_name("page")
-_SCRIPTS = ("table.js", "plots.js", "genome.js", "main.js")
+_SCRIPTS = (
+    "table.js",
+    "details.js",
+    "plots.js",
+    "features.js",
+    "search.js",
+    "genome.js",
+    "main.js",
+)
+
+log = logging.getLogger("hmmgene")
 
 
 def write_page(samples: Sequence[Sample], rows: Sequence[Row], path: Path) -> None:
-    """The samples' files lie beside `path`."""
-    columns = [c for c in COLUMNS if c.in_page and any(c.key in row for row in rows)]
-    keys = [*(column.key for column in columns), "outliers", "warnings", "error"]
+    """The page will look for the samples' files beside `path`."""
     plots: dict[str, Any] = {}
-    entries: list[dict[str, Any]] = []
-    for sample, row in zip(samples, rows, strict=True):
-        entry = {key: row[key] for key in keys if key in row}
-        entry["status"] = next((word for word, key in _STATUSES.items() if row[key]), "ok")
-        entries.append(entry | {"plots": _counts(sample, plots), "tracks": _tracks(sample)})
-    entries.sort(key=lambda entry: [*_STATUSES, "ok"].index(entry["status"]))
-    _add_excerpts(entries, path.parent)
+    peers = {row["peers"].description: row["peers"]._asdict() for row in rows}
+    pairs = [
+        (sample, _entry(sample, row, plots)) for sample, row in zip(samples, rows, strict=True)
+    ]
+    pairs.sort(key=lambda pair: [*_STATUSES, "ok"].index(pair[1]["status"]))
+    _add_from_files(pairs, path.parent)
     data = {
-        "columns": [{"key": c.key, "title": c.title, "digits": c.digits} for c in columns],
+        "columns": [
+            {name: getattr(column, name) for name in ("key", "title", "meaning", "digits", "shown")}
+            for column in filled_columns(rows)
+            if column.shown != "file"
+        ],
         "plots": [plots[key] for key in _PLOTS if key in plots],
-        "samples": entries,
+        "peers": peers,
+        "fewestPeers": FEWEST_PEERS,
+        "samples": [entry for _, entry in pairs],
     }
     igv = importlib.metadata.distribution("igv-notebook")
     browser = Path(str(igv.locate_file("igv_notebook/js/igv.iife.js"))).read_text("utf-8")
@@ -75,6 +81,18 @@ def write_page(samples: Sequence[Sample], rows: Sequence[Row], path: Path) -> No
     )
     with atomic_open(path) as file:
         file.write(page)
+
+
+def _entry(sample: Sample, row: Row, plots: dict[str, Any]) -> dict[str, Any]:
+    """All that the page knows of a sample from its summaries."""
+    genes = sample.summaries.get("genes", {})
+    return row | {
+        "status": next((word for word, key in _STATUSES.items() if row[key]), "ok"),
+        "peers": row["peers"].description,
+        "plots": _counts(sample, plots),
+        "tracks": {name: file for name, (_, file) in _tracks(sample).items()},
+        **{key: genes[key] for key in ("mode_reason", "mimag") if genes.get(key)},
+    }
 
 
 def _counts(sample: Sample, plots: dict[str, Any]) -> dict[str, Any]:
@@ -92,74 +110,42 @@ def _counts(sample: Sample, plots: dict[str, Any]) -> dict[str, Any]:
     return counts
 
 
-def _tracks(sample: Sample) -> dict[str, str]:
-    """Files by the name that the genome view gives them. A task's GFF3 comes before its tracks."""
+def _tracks(sample: Sample) -> dict[str, tuple[str, str]]:
+    """Each file and its task, by its name in the genome view. A GFF3 comes before its tracks."""
     tracks = {}
     for task, summary in sample.summaries.items():
         for file in summary["files"]:
             if file.endswith(".gff3"):
-                tracks[task] = file
-                tracks |= {f"P({name})": track for name, track in track_files(summary).items()}
+                tracks[task] = task, file
+                tracks |= {f"P({name})": (task, f) for name, f in track_files(summary).items()}
     return tracks
 
 
-def _add_excerpts(entries: list[dict[str, Any]], folder: Path) -> None:
-    """For the samples at the top of the table."""
-    chosen = [entry for entry in entries if entry["tracks"]][:EXCERPT_SAMPLES]
-    for entry in chosen:
+def _add_from_files(pairs: Sequence[tuple[Sample, dict[str, Any]]], folder: Path) -> None:
+    """Excerpts for the samples at the top of the table, and contigs that are out of place."""
+    shown = [entry["sample"] for _, entry in pairs if entry["tracks"]][:EXCERPT_SAMPLES]
+    for sample, entry in pairs:
         try:
-            files = [folder / file for file in entry["tracks"].values()]
-            size = sum(file.stat().st_size for file in files if file.suffix != ".gff3")
-            bases = min(EXCERPT_BASES, entry["bases"] * EXCERPT_TRACK_BYTES // (size + 1))
-            entry["excerpt"] = _excerpt(entry["tracks"], folder, bases // len(chosen) + _MARGIN)
-        except (OSError, ValueError) as error:  # an edited file must not cost the whole report
-            logging.getLogger("hmmgene").warning("no genome view of %s: %s", entry["sample"], error)
+            if entry.get("contaminant_contigs") or entry.get("organelle_contigs"):
+                genes_folder = sample.folders.get("genes", folder)
+                entry["oddContigs"] = _odd_contigs(sample.summaries["genes"], genes_folder)
+            if sample.name in shown:
+                paths = {
+                    name: sample.folders.get(task, folder) / file
+                    for name, (task, file) in _tracks(sample).items()
+                }
+                entry["excerpt"] = excerpt(paths, entry["bases"], share=1 / len(shown))
+        except (OSError, ValueError, KeyError) as error:  # an edited file must not cost the report
+            log.warning("the report leaves out a file of %s: %s", sample.name, error)
 
 
-def _excerpt(tracks: dict[str, str], folder: Path, bases: int) -> dict[str, Any] | None:
-    spans: dict[str, tuple[int, int]] = {}
-    texts = {}
-    for name, file in tracks.items():
-        if file.endswith(".gff3"):
-            spans = spans or _first_spans(folder / file, bases)
-            text = _rows_within(folder / file, spans)
-        else:
-            runs = read_runs(folder / file, spans)
-            text = "".join([f"{c}\t{start}\t{end}\t{p:.2f}\n" for c, start, end, p in runs if p])
-        texts[name] = base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
-    held = sum(end - start for start, end in spans.values())
-    return {"bases": held, "texts": texts} if spans else None
-
-
-def _first_spans(gff3: Path, bases: int) -> dict[str, tuple[int, int]]:
-    """About `bases` bases in all, from the first feature on, in contigs that have features."""
-    spans, length = {}, 0
-    for _, line in read_lines(gff3):
-        if line.startswith("##sequence-region"):
-            length = int(line.split()[-1])
-        elif length and not line.startswith("#"):
-            contig, _, _, first, _ = line.split("\t", 4)
-            start = max(int(first) - _MARGIN, 0) if length > bases else 0
-            spans[unquote(contig)] = start, min(start + bases, length)
-            bases, length = bases - (length - start), 0
-            if bases <= 0 or len(spans) == _EXCERPT_CONTIGS:
-                break
-    return spans
-
-
-def _rows_within(gff3: Path, spans: dict[str, tuple[int, int]]) -> str:
-    rows, unseen, span = [], set(spans), None
-    for _, line in read_lines(gff3):
-        if line.startswith("##sequence-region"):
-            if not unseen:
-                break
-            contig = line.split()[1]
-            unseen.discard(unquote(contig))
-            if span := spans.get(unquote(contig)):  # the view ends here, and not in a blank
-                rows.append(f"##sequence-region {contig} 1 {span[1]}")
-        elif span and not line.startswith("#"):
-            if int(line.split("\t", 4)[3]) <= span[1]:
-                rows.append(line)
-            elif not unseen:
-                break
-    return "".join(f"{row}\n" for row in rows)
+def _odd_contigs(summary: dict[str, Any], folder: Path) -> list[dict[str, str]]:
+    """The longest rows of `contigs.tsv` that are foreign or from organelles."""
+    kinds = (foreign_kind(summary), "organelle")
+    for file in (file for file in summary["files"] if file.endswith(".contigs.tsv")):
+        lines = (line.split("\t") for _, line in read_lines(folder / file))
+        header = next(lines, [])
+        rows = (dict(zip(header, cells, strict=True)) for cells in lines)
+        odd = (row for row in rows if row["kind"] in kinds)
+        return heapq.nlargest(_MOST_CONTIGS, odd, key=lambda row: int(row["length"]))
+    return []

@@ -2,35 +2,42 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from hmmgene.errors import InputError, UsageError, unknown
-from hmmgene.io.annotations.gff_rows import GffRow, GffRows, attribute
+from hmmgene.errors import InputError
+from hmmgene.io.annotations.gff_rows import GffRow, attribute
 from hmmgene.io.text import open_text
-from hmmgene.report.tracks import read_means, track_files
+from hmmgene.report.spans import Drawn, Span, choose_span, features_in
+from hmmgene.report.tracks import read_means, read_peaks, track_files
 from hmmgene.running.outputs import file_name
 from hmmgene.running.tasks import TASKS
 
-DEFAULT_FEATURES = 20
-DEFAULT_BASES = 100_000
-_PIXELS = 2000  # a longer region is averaged down to this many steps
+_PIXELS = 2000  # a longer region's tracks are reduced to this many steps
 _MOST_LABELS = 40
-_COLOURS = {1: "#2b6cb0", -1: "#c2500f", 0: "#2f855a"}  # by strand
-_TRACK_STRANDS = {"coding.forward": 1, "coding.reverse": -1}
-_RANGE = re.compile(r"(?P<contig>.+):(?P<first>[\d,]+)(-|\.\.)(?P<last>[\d,]+)")
+_LABEL_SPACING = 0.007  # of the figure's width, for each letter
+_FORWARD, _REVERSE, _REGION = "#2b6cb0", "#c2500f", "#2f855a"
+_COLOURS = {1: _FORWARD, -1: _REVERSE, 0: _REGION}  # by strand
+_SPECIAL_COLOURS = {"RNA gene": "#7c3aad", "broken gene": "#d61f69", "CRISPR array": "#0e8a8a"}
+_TRACK_COLOURS = {"coding.forward": _FORWARD, "coding.reverse": _REVERSE}
+_STRAND_LANES = {1: "+", -1: "\N{MINUS SIGN}"}
 
+# Sizes of the figure in inches.
+_WIDTH, _MARGINS, _TRACK_HEIGHT, _LANE_HEIGHT = 11, 0.8, 0.7, 0.5
+# Half-heights of what is drawn, in lanes, and the length of an arrow's tip as a share of the width.
+_BOX, _UNTRANSLATED, _TIP = 0.2, 0.1, 0.008
 
-class Span(NamedTuple):
-    contig: str
-    start: int
-    end: int
+Lane = tuple[str, int]  # a strand or a state, and the rank of an isoform within its gene
+Outline = list[tuple[float, float]]
 
 
 def plot_region(sample: Path, region: str | None) -> Figure:
@@ -38,28 +45,34 @@ def plot_region(sample: Path, region: str | None) -> Figure:
     stem = sample.name
     if sample.is_file():
         stem = re.sub(r"\.(genes|cpg|segments)\.\w+$", "", stem)
-    features: dict[str, list[GffRow]] = {}
-    tracks: dict[str, dict[str, str]] = {}
-    span = None
-    for task in TASKS.values():
-        if (gff3 := sample.with_name(file_name(task, stem, "gff3"))).exists():
-            span = span or _choose_span(gff3, region)
-            features[task.noun] = _features(gff3, span)
-            tracks[task.noun] = track_files(_summary(gff3.with_suffix(".json")))
-    if not span:
+    named = {task: sample.with_name(file_name(task, stem, "gff3")) for task in TASKS.values()}
+    gff3s = {task.noun: path for task, path in named.items() if path.exists()}
+    if not gff3s:
         raise InputError(sample, "no GFF3 results; name a folder and a sample, as in results/ecoli")
+    span = choose_span(list(gff3s.values()), region)
+    lanes = {noun: _in_lanes(noun, features_in(path, span)) for noun, path in gff3s.items()}
+    tracks = {noun: track_files(_summary(p.with_suffix(".json"))) for noun, p in gff3s.items()}
 
-    panels = sum(1 + len(files) for files in tracks.values())
-    figure = Figure((12, 0.8 + 1.05 * panels), dpi=150, layout="constrained")
-    axes = iter(np.atleast_1d(figure.subplots(panels, sharex=True)))
-    for noun, rows in features.items():
-        _draw_features(last := next(axes), noun, rows)
+    heights = []
+    for noun in gff3s:
+        heights += [_LANE_HEIGHT * max(len(lanes[noun]), 1), *[_TRACK_HEIGHT] * len(tracks[noun])]
+    figure = Figure((_WIDTH, _MARGINS + sum(heights)), dpi=150, layout="constrained")
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    unused = iter(panels)
+    for noun in gff3s:
+        _draw_features(next(unused), noun, lanes[noun], span)
         for name, file in tracks[noun].items():
-            _draw_track(last := next(axes), name, sample.with_name(file), span)
-    last.set_xlim(span.start, span.end)
-    last.xaxis.set_major_locator(MaxNLocator(8, integer=True))
-    last.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    figure.suptitle(f"{stem}   {span.contig}:{span.start + 1:,}-{span.end:,}", parse_math=False)
+            read = read_means if noun == "segments" else read_peaks
+            values = read(sample.with_name(file), *span, min(span.end - span.start, _PIXELS))
+            _draw_track(next(unused), name, values, span)
+    panels[-1].set_xlim(span.start, span.end)
+    panels[-1].xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    panels[-1].xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    title = f"{stem}   {span.contig}:{span.start + 1:,}-{span.end:,}"
+    panels[0].set_title(title, loc="left", size=11, parse_math=False)
+    _add_key(
+        panels[0], [each.row for members in lanes.get("genes", {}).values() for each in members]
+    )
     return figure
 
 
@@ -72,91 +85,102 @@ def _summary(path: Path) -> dict[str, Any]:
             raise InputError(path, "not a summary that hmmgene wrote") from None
 
 
-def _choose_span(gff3: Path, region: str | None) -> Span:
-    rows = GffRows(gff3, skip={"region", "mRNA", "exon"})
-    if region is None:
-        return _opening_span(rows)
-    match = _RANGE.fullmatch(region.strip())
-    names = (region, match["contig"] if match else region)  # a contig's name may hold a colon
-    for _ in rows:
-        if names[0] in rows.lengths or names[1] in rows.lengths:
-            break
-    if region in rows.lengths:
-        return Span(region, 0, rows.lengths[region])
-    if not match or names[1] not in rows.lengths:
-        raise InputError(gff3, unknown("contig", names[1], list(rows.lengths)[:20]))
-    first, last = (int("0" + match[side].replace(",", "")) for side in ("first", "last"))
-    length = rows.lengths[names[1]]
-    if not 1 <= first <= min(last, length):
-        raise UsageError(f"the region must run forwards, from a base between 1 and {length:,}")
-    return Span(names[1], first - 1, min(last, length))
+def _in_lanes(noun: str, features: Sequence[Drawn]) -> dict[Lane, list[Drawn]]:
+    """One lane for each strand or state, and another for each further isoform."""
+    lanes: dict[Lane, list[Drawn]] = {}
+    if noun == "genes":
+        lanes = {(name, 0): [] for name in _STRAND_LANES.values()}
+    isoforms: Counter[str | None] = Counter()
+    for feature in features:
+        row, rank = feature.row, 0
+        if row.type == "mRNA":
+            gene = attribute(row.attributes, "Parent")
+            rank = isoforms[gene]
+            isoforms[gene] += 1
+        state = attribute(row.attributes, "Name") or ""
+        name = _STRAND_LANES[row.strand or 1] if noun == "genes" else state
+        lanes.setdefault((name, rank), []).append(feature)
+    return dict(sorted(lanes.items()))
 
 
-def _opening_span(rows: GffRows) -> Span:
-    first: list[GffRow] = []
-    for row in rows:
-        if len(first) == DEFAULT_FEATURES or (first and not _is_near(row, first[0])):
-            break
-        first += [] if "Parent=" in row.attributes else [row]
-    if not first:
-        contig = next(iter(rows.lengths))
-        return Span(contig, 0, rows.lengths[contig])
-    contig, margin = first[0].contig, 500
-    end = min(first[-1].end + margin, rows.lengths[contig])
-    return Span(contig, max(first[0].start - margin, 0), end)
+def _special_kind(row: GffRow) -> str | None:
+    if row.type in ("tRNA", "rRNA", "tmRNA"):
+        return "RNA gene"
+    if row.type == "repeat_region":
+        return "CRISPR array"
+    return "broken gene" if attribute(row.attributes, "interrupted") else None
 
 
-def _is_near(row: GffRow, other: GffRow) -> bool:
-    return row.contig == other.contig and row.start - other.start < DEFAULT_BASES
-
-
-def _features(gff3: Path, span: Span) -> list[GffRow]:
-    rows, found = GffRows(gff3, skip={"mRNA", "exon", "ORF"}), []
-    for row in rows:
-        if row.contig == span.contig and "Is_circular=true" not in row.attributes:
-            length = rows.lengths[span.contig]  # a gene across the origin shows at both ends
-            for shift in (0, length):
-                if row.start - shift < span.end and row.end - shift > span.start:
-                    found.append(row._replace(start=row.start - shift, end=row.end - shift))
-        elif row.contig != span.contig and span.contig in rows.lengths:
-            break
-    return found
-
-
-def _draw_features(axes: Axes, noun: str, rows: Sequence[GffRow]) -> None:
-    """One lane for each strand or state. A paler box is a less probable feature."""
-    lanes: dict[str, list[GffRow]] = {"+": [], "\N{MINUS SIGN}": []} if noun == "genes" else {}
-    for row in rows:
-        lane = {1: "+", -1: "\N{MINUS SIGN}"}.get(row.strand, "")
-        lanes.setdefault(lane or attribute(row.attributes, "Name") or "", []).append(row)
-    for level, members in enumerate(lanes.values()):
-        spliced = [(row.start, row.end - row.start) for row in members if row.type == "gene"]
-        axes.broken_barh(spliced, (level - 0.015, 0.03), color="grey")  # shows as the introns
-        boxes = [row for row in members if row.type != "gene"]
-        axes.broken_barh(
-            [(row.start, row.end - row.start) for row in boxes],
-            (level - 0.22, 0.44),
-            facecolors=[(_COLOURS[row.strand], 0.7 * (row.score or 0)) for row in boxes],
-            edgecolors=[_COLOURS[row.strand] for row in boxes],
-            linewidth=0.6,
-        )
-        for row in boxes if len(rows) <= _MOST_LABELS else ():
-            middle = (row.start + row.end) / 2
-            axes.text(middle, level - 0.27, f"{row.score:.2f}", size=7, ha="center", clip_on=True)
-    axes.set_yticks(range(len(lanes)), list(lanes), parse_math=False)
-    axes.set_ylim(max(len(lanes), 1) - 0.6, -0.7)
-    axes.tick_params(left=False)
+def _draw_features(axes: Axes, noun: str, lanes: dict[Lane, list[Drawn]], span: Span) -> None:
+    """A paler box is a less probable feature or exon."""
+    outlines, faces, edges = [], [], []
+    tip = _TIP * (span.end - span.start)
+    for level, features in enumerate(lanes.values()):
+        spliced = [feature.row for feature in features if feature.parts]
+        starts, ends = [row.start for row in spliced], [row.end for row in spliced]
+        axes.hlines([level] * len(spliced), starts, ends, "grey", linewidth=0.7, zorder=0)
+        for row, parts in features:
+            colour = _SPECIAL_COLOURS.get(_special_kind(row) or "", _COLOURS[row.strand])
+            # The exons of an mRNA are drawn as their CDS and UTRs.
+            boxes = [part for part in parts if part.type != "exon"] or parts or [row]
+            for box in boxes:
+                holds_3_prime_end = box.end == row.end if row.strand > 0 else box.start == row.start
+                outlines.append(_outline(box, level, tip if holds_3_prime_end else 0))
+                probability = row.score if box.score is None else box.score
+                faces.append((colour, 0.85 * (probability or 0)))
+                edges.append(colour)
+        if sum(map(len, lanes.values())) <= _MOST_LABELS:
+            _label_features(axes, features, level, span)
+    axes.add_collection(PolyCollection(outlines, facecolors=faces, edgecolors=edges, linewidth=0.6))
+    names = [f"{name} t{rank + 1}" if rank else name for name, rank in lanes]
+    axes.set_yticks(range(len(lanes)), names, parse_math=False)
+    axes.set_ylim(max(len(lanes), 1) - 0.6, -0.65)
+    axes.tick_params(left=False, bottom=False)
+    axes.spines[["left", "bottom"]].set_visible(False)
     _label(axes, noun)
 
 
-def _draw_track(axes: Axes, name: str, path: Path, span: Span) -> None:
-    means = read_means(path, *span, min(span.end - span.start, _PIXELS))
-    edges = np.linspace(span.start, span.end, len(means) + 1)
-    axes.stairs(means, edges, fill=True, color=_COLOURS[_TRACK_STRANDS.get(name, 0)])
+def _outline(box: GffRow, level: int, tip: float) -> Outline:
+    """A box that comes to a point on its strand's 3' side."""
+    half = _UNTRANSLATED if box.type.endswith("UTR") else _BOX
+    tail, head = (box.end, box.start) if box.strand < 0 else (box.start, box.end)
+    neck = head - box.strand * min(tip, box.end - box.start)
+    top, bottom = level - half, level + half
+    return [(tail, top), (neck, top), (head, level), (neck, bottom), (tail, bottom)]
+
+
+def _label_features(axes: Axes, features: Sequence[Drawn], level: int, span: Span) -> None:
+    """Each one's probability, and an RNA's product, unless it would run into the label before."""
+    free_from = -np.inf
+    for row, _ in features:
+        product = attribute(row.attributes, "product") if _special_kind(row) == "RNA gene" else ""
+        text = f"{(product or '').removesuffix(' ribosomal RNA')} {row.score or 0:.2f}".strip()
+        middle = (max(row.start, span.start) + min(row.end, span.end)) / 2
+        reach = len(text) * _LABEL_SPACING * (span.end - span.start) / 2
+        middle = min(max(middle, span.start + reach), span.end - reach)
+        if middle - reach >= free_from:
+            free_from = middle + reach
+            style = {"size": 7.5, "ha": "center", "color": "#444444", "parse_math": False}
+            axes.annotate(text, (middle, level - _BOX), (0, 2), textcoords="offset points", **style)
+
+
+def _add_key(axes: Axes, genes: Sequence[GffRow]) -> None:
+    kinds = set(map(_special_kind, genes))
+    keys = [Patch(color=c, label=kind) for kind, c in _SPECIAL_COLOURS.items() if kind in kinds]
+    if keys:
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        axes.legend(handles=keys, ncols=len(keys), frameon=False, fontsize=9, **place)
+
+
+def _draw_track(axes: Axes, name: str, values: np.ndarray, span: Span) -> None:
+    edges = np.linspace(span.start, span.end, len(values) + 1)
+    axes.stairs(values, edges, fill=True, color=_TRACK_COLOURS.get(name, _REGION), alpha=0.85)
     axes.set_ylim(0, 1.05)
+    axes.set_yticks([0, 1])
     _label(axes, f"P({name})")
 
 
 def _label(axes: Axes, text: str) -> None:
-    axes.set_ylabel(text, rotation=0, ha="right", va="center", parse_math=False)
+    axes.set_ylabel(text, rotation=0, ha="right", va="center", size=9, parse_math=False)
+    axes.tick_params(labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)

@@ -6,15 +6,17 @@ import json
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hmmgene.io.atomic import atomic_open
+from hmmgene.report.columns import COLUMNS, Column
 
 Row = dict[str, Any]
 
-_FEWEST_PEERS = 5
+FEWEST_PEERS = 5
+_LEAST_VALUE = 1e-3  # stands for 0, which has no logarithm
 _OUTLIER_DEVIATIONS = 3.5  # robust standard deviations from the median
 _MAD_TO_DEVIATION = 1.4826
 
@@ -25,69 +27,46 @@ class Sample(NamedTuple):
     evaluations: dict[str, Any]
     errors: list[str]
     warnings: list[str]
+    folders: dict[str, Path] = {}  # noqa: RUF012 (by task; by default, that of the report)
 
 
-class Column(NamedTuple):
-    key: str
-    title: str
-    digits: int | None  # None for text
-    source: str = ""  # a path into the summaries; `any` stands for the sample's first task
-    scale: int = 1
-    spread: float = 0  # the least deviation of the logarithm; 0 if no value is an outlier
-    in_page: bool = True
+class Peers(NamedTuple):
+    """Samples with the same tasks and mode, among which a value may be an outlier."""
 
-
-COLUMNS = (
-    Column("sample", "Sample", None),
-    Column("status", "Status", None),
-    Column("tasks", "Tasks", None, in_page=False),
-    Column("contigs", "Contigs", 0, "any.counts.contigs", spread=0.7),
-    Column("bases", "Bases", 0, "any.counts.bases", spread=0.05),
-    Column("n50", "N50", 0, "any.statistics.n50", in_page=False),
-    Column("gc_percent", "GC %", 1, "any.statistics.gc_percent", spread=0.02),
-    Column("mode", "Mode", None, "genes.settings.mode", in_page=False),
-    Column("gene_model", "Gene model", None, "genes.model", in_page=False),
-    Column("genetic_code", "Code", None, "genes.genetic_code"),
-    Column("genes", "Genes", 0, "genes.counts.genes", spread=0.05),
-    Column("partial_genes", "Partial genes", 0, "genes.counts.partial_genes", in_page=False),
-    Column("coding_percent", "Coding %", 1, "genes.statistics.feature_density", 100, 0.02),
-    Column("gene_length", "Mean gene length", 0, "genes.statistics.mean_length", spread=0.04),
-    Column("gene_probability", "Confidence", 3, "genes.statistics.mean_probability", 1, 0.01),
-    Column("gene_recall", "Gene recall", 2, "evaluation.genes.gene.recall", in_page=False),
-    Column("gene_precision", "Gene precision", 2, "evaluation.genes.gene.precision", in_page=False),
-    Column("gene_f1", "Gene F1", 2, "evaluation.genes.gene.f1", spread=0.01),
-    Column("exact_f1", "F1 with starts", 2, "evaluation.genes.exact.f1", in_page=False),
-    Column("exon_f1", "Exon F1", 2, "evaluation.genes.exon.f1", spread=0.02),
-    Column("cpg_model", "Island model", None, "cpg.model", in_page=False),
-    Column("islands", "Islands", 0, "cpg.counts.islands", spread=0.1),
-    Column("island_percent", "In islands %", 2, "cpg.statistics.feature_density", 100, 0.1),
-    Column("island_length", "Mean island length", 0, "cpg.statistics.mean_length", spread=0.1),
-    Column("island_f1", "Island base F1", 2, "evaluation.cpg.base.f1", spread=0.05),
-    Column("segments", "Segments", 0, "segment.counts.segments", spread=0.1),
-    Column("segment_f1", "Segment base F1", 2, "evaluation.segment.base.f1", spread=0.05),
-    Column("outliers", "Outlying values", None, in_page=False),
-    Column("warnings", "Warnings", None, in_page=False),
-    Column("error", "Error", None, in_page=False),
-)  # fmt: skip
+    description: str
+    size: int
+    medians: dict[str, float]  # of the columns that enough of them have
 
 
 def summarise(samples: Sequence[Sample]) -> list[Row]:
-    """A row holds no key for a value that the sample lacks."""
+    """A row holds no key for a value that the sample lacks. Under `peers` it has its group."""
     rows = [_row(sample) for sample in samples]
-    peers = defaultdict(list)
+    groups = defaultdict(list)
     for row in rows:
-        peers[row["tasks"], row.get("mode")].append(row)
-    for group in peers.values():
+        groups[row["tasks"], row.get("mode")].append(row)
+    for (tasks, mode), group in groups.items():
+        description = tasks.replace(",", " and ") + (f" in {mode} mode" if mode else "")
+        peers = Peers(description, len(group), {})
         for column in COLUMNS:
-            if column.spread:
-                _mark_outliers([row for row in group if column.key in row], column)
+            having = [row for row in group if column.key in row] if column.spread else []
+            if len(having) >= FEWEST_PEERS:
+                peers.medians[column.key] = statistics.median(row[column.key] for row in having)
+                _mark_outliers(having, column)
+        for row in group:
+            row["peers"] = peers
     return rows
+
+
+def foreign_kind(summary: Mapping[str, Any]) -> str:
+    """The kind of contig that contaminates a sample."""
+    return "prokaryote" if summary["mode"] == "eukaryote" else "eukaryote"
 
 
 def _row(sample: Sample) -> Row:
     sources = sample.summaries | {
         "any": next(iter(sample.summaries.values()), {}),
         "evaluation": {task: result["accuracy"] for task, result in sample.evaluations.items()},
+        "contigs": _contig_figures(sample.summaries.get("genes", {})),
     }
     row: Row = {
         "sample": sample.name,
@@ -101,25 +80,45 @@ def _row(sample: Sample) -> Row:
         value: Any = sources
         for key in column.source.split("."):
             value = value and value.get(key)
-        if value not in (None, {}):
-            digits = column.digits
-            row[column.key] = (
-                str(value) if digits is None else round(value * column.scale, digits or None)
-            )
+        if value in (None, {}):
+            continue
+        if isinstance(value, bool):
+            row[column.key] = "yes" if value else "no"
+        elif column.digits is None:
+            row[column.key] = str(value)
+        else:
+            row[column.key] = round(value * column.scale, column.digits or None)
     return row
+
+
+def _contig_figures(summary: Mapping[str, Any]) -> dict[str, float]:
+    """Nothing if the options gave every contig its kind, since 0 would then prove nothing."""
+    kinds = summary.get("contig_kinds")
+    if not kinds or (summary["settings"]["mode"] != "auto" and len(kinds) == 1):
+        return {}
+    foreign = kinds.get(foreign_kind(summary), {"contigs": 0, "bases": 0})
+    return {
+        "foreign": foreign["contigs"],
+        "foreign_percent": 100 * foreign["bases"] / summary["counts"]["bases"],
+        "organelle": kinds.get("organelle", {"contigs": 0})["contigs"],
+    }
 
 
 def _mark_outliers(rows: list[Row], column: Column) -> None:
     """On a log scale, with a floor under the spread, which is tiny among isolates of one strain."""
-    if len(rows) < _FEWEST_PEERS:
-        return
-    logarithms = [math.log(max(row[column.key], 1e-3)) for row in rows]
+    logarithms = [math.log(max(row[column.key], _LEAST_VALUE)) for row in rows]
     median = statistics.median(logarithms)
     distances = [abs(logarithm - median) for logarithm in logarithms]
     deviation = max(_MAD_TO_DEVIATION * statistics.median(distances), column.spread)
     for row, distance in zip(rows, distances, strict=True):
         if distance > _OUTLIER_DEVIATIONS * deviation:
             row["outliers"].append(column.key)
+
+
+def filled_columns(rows: Sequence[Row]) -> list[Column]:
+    """Those in which some sample has a value."""
+    keys = set().union(*rows)
+    return [column for column in COLUMNS if column.key in keys]
 
 
 def write_summary(rows: Sequence[Row], path: Path) -> None:
@@ -137,14 +136,21 @@ def _cell(value: Any) -> str:
 
 
 def write_multiqc(rows: Sequence[Row], path: Path) -> None:
-    shown = [c for c in COLUMNS[1:] if c.in_page and any(c.key in row for row in rows)]
+    shown = [column for column in filled_columns(rows)[1:] if column.shown == "table"]
     content = {
         "id": "hmmgene",
         "section_name": "hmmgene",
         "description": "Genes and CpG islands from hidden Markov models.",
         "plot_type": "table",
         "pconfig": {"id": "hmmgene_table", "title": "hmmgene: annotation"},
-        "headers": {c.key: {"title": c.title, "format": f"{{:,.{c.digits or 0}f}}"} for c in shown},
+        "headers": {
+            column.key: {
+                "title": column.title,
+                "description": column.meaning,
+                "format": f"{{:,.{column.digits or 0}f}}",
+            }
+            for column in shown
+        },
         "data": {
             html.escape(row["sample"]): {c.key: row[c.key] for c in shown if c.key in row}
             for row in rows

@@ -1,20 +1,21 @@
 """Reading posterior tracks back, for a plot or the report."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from hmmgene.errors import InputError
+import numpy as np
+
+from hmmgene.compute.arrays import Floats
 from hmmgene.io.text import read_lines
+from hmmgene.io.tracks.bigwig import Intervals, open_bigwig, sums_between
 from hmmgene.running.outputs import file_stem
 
-Run = tuple[str, int, int, float]
-Spans = Mapping[str, tuple[int, int]]
+Spans = Mapping[str, tuple[int, int]]  # by contig
 
 _SUFFIXES = (".bw", ".bedGraph.gz")
-_LONGEST_EXACT = 500_000
 
 
 def track_files(summary: Mapping[str, Any]) -> dict[str, str]:
@@ -27,44 +28,37 @@ def track_files(summary: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def read_runs(path: Path, spans: Spans) -> Iterator[Run]:
-    """The runs of one value that touch each contig's span."""
-    return _bigwig_runs(path, spans) if path.suffix == ".bw" else _bedgraph_runs(path, spans)
+def read_runs(path: Path, spans: Spans) -> dict[str, Intervals]:
+    """The runs of one value that touch each contig's span. They cover every base."""
+    if path.suffix != ".bw":
+        return _bedgraph_runs(path, spans)
+    with open_bigwig(path) as track:
+        return {contig: track.intervals(contig, *span) for contig, span in spans.items()}
 
 
-def read_means(path: Path, contig: str, start: int, end: int, bins: int) -> Any:
-    """The mean in each of `bins` equal steps, as an array."""
-    import numpy as np
-
-    if path.suffix == ".bw" and end - start > _LONGEST_EXACT:
-        with _open_bigwig(path) as track:  # from its stored summaries, without reading every run
-            return track.values(contig, start, end, bins=bins, fillna=0)
-    runs = [run[1:] for run in read_runs(path, {contig: (start, end)})]
-    starts, ends, values = np.array(runs or [(start, end, 0)]).T
-    area = np.cumsum(np.append(0, (ends - starts) * values))  # the runs cover every base
+def read_means(path: Path, contig: str, start: int, end: int, bins: int) -> Floats:
+    """The mean in each of `bins` equal steps."""
+    if path.suffix == ".bw":
+        with open_bigwig(path) as track:
+            return track.means(contig, start, end, bins)
     edges = np.linspace(start, end, bins + 1)
-    return np.diff(np.interp(edges, np.append(starts[0], ends), area)) / np.diff(edges)
+    return sums_between(read_runs(path, {contig: (start, end)})[contig], edges) / np.diff(edges)
 
 
-def _bigwig_runs(path: Path, spans: Spans) -> Iterator[Run]:
-    with _open_bigwig(path) as track:
-        for contig, span in spans.items():
-            for start, end, value in track.records(contig, *span):
-                yield contig, start, end, value
+def read_peaks(path: Path, contig: str, start: int, end: int, bins: int) -> Floats:
+    """The highest value in each of `bins` equal steps, so that a short, sure exon stays at 1."""
+    runs = read_runs(path, {contig: (start, end)})[contig]
+    if not len(runs.values):
+        return np.zeros(bins)
+    edges = np.linspace(start, end, bins + 1)
+    firsts = np.searchsorted(runs.ends, edges[:-1], "right").clip(max=len(runs.values) - 1)
+    lasts = np.searchsorted(runs.starts, edges[1:]) - 1
+    # reduceat stops short of the next step's first run, which may be this step's last.
+    return np.maximum(np.maximum.reduceat(runs.values, firsts), runs.values[lasts])
 
 
-@contextlib.contextmanager
-def _open_bigwig(path: Path) -> Iterator[Any]:
-    import pybigtools
-
-    try:
-        with pybigtools.open(str(path)) as track:
-            yield track
-    except Exception as error:  # pybigtools raises many unrelated types
-        raise InputError(path, f"cannot read this bigWig: {error}") from None
-
-
-def _bedgraph_runs(path: Path, spans: Spans) -> Iterator[Run]:
+def _bedgraph_runs(path: Path, spans: Spans) -> dict[str, Intervals]:
+    rows: defaultdict[str, list[tuple[int, int, float]]] = defaultdict(list)
     unseen = set(spans)
     for _, line in read_lines(path):
         contig = line[: line.find("\t")]
@@ -72,6 +66,11 @@ def _bedgraph_runs(path: Path, spans: Spans) -> Iterator[Run]:
             unseen.discard(contig)
             _, start, end, value = line.split("\t")
             if int(start) < spans[contig][1] and int(end) > spans[contig][0]:
-                yield contig, int(start), int(end), float(value)
+                rows[contig].append((int(start), int(end), float(value)))
         elif not unseen:
-            return
+            break
+    columns = {contig: np.array(rows[contig]).reshape(-1, 3).T for contig in spans}
+    return {
+        contig: Intervals(starts.astype(np.int64), ends.astype(np.int64), values)
+        for contig, (starts, ends, values) in columns.items()
+    }

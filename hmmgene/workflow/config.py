@@ -1,6 +1,7 @@
 """The workflow's configuration and the sample sheet's columns, checked against `schemas/`."""
 
 import contextlib
+import datetime
 import functools
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,22 +19,27 @@ TASK_COLUMNS = {
     name: [field.name for field in annotating_options(task.options)] + ["reference", "outputs"]
     for name, task in TASKS.items()
 }
+TASK_COLUMNS["genes"].append("no_stop_symbol")  # as the flag is spelt
 OPTIONAL_COLUMNS = sorted(
     {"tasks", "threads"}
     | {column for columns in TASK_COLUMNS.values() for column in columns}
     | {f"{task}_{column}" for task, columns in TASK_COLUMNS.items() for column in columns}
 )
-_NUMBERS = ("batch_minutes", "scatter_megabases", "cluster_threads")
+_NUMBERS = ("batch_above", "batch_minutes", "scatter_megabases", "cluster_threads")
+_PATHS = ("samples", "results")
+
+Cell = str | tuple[str, ...]  # only hints are a list, as a path may hold any separator
 
 
 class Config(NamedTuple):
-    samples: str
+    samples: str | dict[str, dict[str, Cell]]  # a path, or each sample's cells by its name
     results: str
     models: dict[str, dict[str, Any]]
+    batch_above: int
     batch_minutes: float
     scatter_megabases: float | str
     cluster_threads: int
-    defaults: dict[str, str]  # for the sheet's optional columns
+    defaults: dict[str, Cell]  # for the sheet's optional columns
 
 
 def read_config(given: Mapping[Any, Any]) -> Config:
@@ -46,7 +52,14 @@ def read_config(given: Mapping[Any, Any]) -> Config:
             raise UsageError(unknown("key", str(typed), [*keys, *OPTIONAL_COLUMNS]))
         if value not in (None, ""):
             values[key] = _unquoted(value) if key in _NUMBERS else value
+    for key in _PATHS:  # YAML reads a folder such as 2024 as a number, and 2024-05-01 as a date
+        if type(values.get(key)) in (int, float, datetime.date) or isinstance(
+            values.get(key), Path
+        ):
+            values[key] = str(values[key])
     check("config", values)
+    if isinstance(values["samples"], Mapping):
+        values["samples"] = {str(name): _row(row) for name, row in values["samples"].items()}
     values["results"] = str(Path(values["results"]).expanduser())
     defaults = {key: _cell(key, values[key]) for key in OPTIONAL_COLUMNS if key in values}
     return Config(**{key: values.get(key, defaults) for key in Config._fields})
@@ -75,7 +88,21 @@ def _unquoted(number: Any) -> Any:
     return number
 
 
-def _cell(key: str, value: Any) -> str:
+def _row(given: Any) -> dict[str, Cell]:
+    """A sample of the configuration: its path, or a mapping with the columns of a sheet."""
+    row = {}
+    for typed, value in given.items() if isinstance(given, Mapping) else [("fasta", given)]:
+        key = key_name(str(typed))
+        if key not in ("fasta", *OPTIONAL_COLUMNS):
+            raise UsageError(unknown("key", str(typed), ["fasta", *OPTIONAL_COLUMNS]))
+        if value not in (None, ""):
+            row[key] = _cell(key, value)
+    return row
+
+
+def _cell(key: str, value: Any) -> Cell:
     if isinstance(value, Mapping):
         raise UsageError(f"{key} must be a value or a list, not a mapping")
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if not isinstance(value, list | tuple):
+        return str(value)
+    return tuple(map(str, value)) if key.endswith("hints") else ",".join(map(str, value))

@@ -1,16 +1,21 @@
-"""Time and memory of a piece of work, from the size of its input.
+"""Time and memory of a piece of work, from its mode and the size of its input.
 
 `python -m benchmarks workflow` prints these estimates beside what the work really takes.
 """
 
+import contextlib
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hmmgene.workflow.work import Work, stamp
+from hmmgene.workflow.folders import is_track_file
+from hmmgene.workflow.work import Work
 
 _BASES_PER_BYTE = {".gz": 3.5, ".bgz": 3.5, ".bz2": 3.7, ".xz": 4, ".zst": 3.7, ".2bit": 4}
 _LONGEST_CONTIG = 250  # megabases; memory follows the longest contig, which a size only bounds
 _MOST_TRAINING = 60  # megabases; eukaryote training samples a larger input
+_LARGEST_PROKARYOTE = 16  # megabases; in auto mode, a larger input may be a eukaryote
+_GENE_MODES = ("prokaryote", "metagenome", "eukaryote")
 
 
 class Rates(NamedTuple):
@@ -18,23 +23,25 @@ class Rates(NamedTuple):
     seconds_per_megabase: float
     mb: float
     mb_per_megabase: float
+    mb_per_thread: float = 10
 
 
 _ANNOTATING = {
     "prokaryote": Rates(0.05, 0.1, 280, 10),
-    "auto": Rates(0.2, 0.5, 350, 7),  # as for a eukaryote, which it may be
     "metagenome": Rates(0.1, 0.08, 300, 0.5),
-    "eukaryote": Rates(0.2, 0.5, 350, 7),
+    "eukaryote": Rates(0.2, 0.5, 350, 7, 90),
     "cpg": Rates(0.02, 0.016, 200, 2),
     "segment": Rates(0.05, 0.1, 200, 2),
+    "track": Rates(0.1, 0.02, 400, 2.5),  # by the megabyte of its text
 }
 _TRAINING = _ANNOTATING | {
-    "eukaryote": Rates(2, 4, 350, 45),
+    "eukaryote": Rates(2, 4, 350, 45, 90),
     "cpg": Rates(1, 0.6, 300, 5),
     "segment": Rates(5, 6, 300, 5),
+    "track": Rates(5, 1, 400, 10),
 }
-_EVALUATING = Rates(0.05, 0.02, 200, 2)
-_GATHERING = Rates(0.1, 0.02, 400, 2)
+_EVALUATING = Rates(0.05, 0.02, 200, 2, 0)
+_GATHERING = Rates(0.1, 0.02, 400, 2, 0)
 _STATE_TRACKS = Rates(0, 0.6, 0, 0)  # those of `segment` change at almost every base
 
 
@@ -44,29 +51,47 @@ class Cost(NamedTuple):
 
 
 def megabases(paths: Iterable[str]) -> float:
-    sizes = ((stamp(path)[1], path[path.rfind(".") :].lower()) for path in paths)
-    return sum(size * _BASES_PER_BYTE.get(suffix, 1) for size, suffix in sizes) / 1e6
+    """A file that does not exist yet counts as empty."""
+    bases = 0.0
+    for path in paths:
+        with contextlib.suppress(OSError):
+            suffix = os.path.splitext(path)[1].lower()
+            bases += os.path.getsize(path) * _BASES_PER_BYTE.get(suffix, 1)
+    return bases / 1e6
 
 
-def cost_of(work: Work) -> Cost:
+def cost_of(work: Work, threads: int = 1) -> Cost:
+    """In auto mode no sequence is read: the time is the likely mode's, and the memory suits all."""
     size = megabases(work.sources)
     mode = work.options.get("mode", work.task)
+    if mode == "segment" and is_track_file(work.sources[0]):
+        mode = "track"
+    if mode != "auto":
+        return _cost_in_mode(work, mode, size, threads)
+    costs = {mode: _cost_in_mode(work, mode, size, threads) for mode in _GENE_MODES}
+    may_be_eukaryote = size > _LARGEST_PROKARYOTE or work.options["hints"]
+    likely = costs["eukaryote" if may_be_eukaryote else "prokaryote"]
+    return Cost(likely.seconds, max(cost.mb for cost in costs.values()))
+
+
+def _cost_in_mode(work: Work, mode: str, size: float, threads: int) -> Cost:
     if work.kind == "evaluate":
-        return _cost(_EVALUATING, size)
+        return _cost(_EVALUATING, size, threads)
     if work.kind == "part":  # which may hold the longest contig
-        whole = _cost(_ANNOTATING[mode], size)
+        whole = _cost(_ANNOTATING[mode], size, threads)
         return Cost(whole.seconds / work.parts, whole.mb)
-    stages = [_cost(_GATHERING if work.parts else _ANNOTATING[mode], size)]
+    stages = [_cost(_GATHERING if work.parts else _ANNOTATING[mode], size, threads)]
     self_trains = mode == "eukaryote" and not work.options["model"] and not work.parts
     if work.kind == "train" or self_trains:
-        stages.append(_cost(_TRAINING[mode], min(size, _MOST_TRAINING)))
+        stages.append(_cost(_TRAINING[mode], min(size, _MOST_TRAINING), threads))
     if work.kind == "annotate" and mode == "segment" and "tracks" in work.outputs:
-        stages.append(_cost(_STATE_TRACKS, size))
+        stages.append(_cost(_STATE_TRACKS, size, threads))
     return Cost(sum(stage.seconds for stage in stages), max(stage.mb for stage in stages))
 
 
-def _cost(rates: Rates, size: float) -> Cost:
+def _cost(rates: Rates, size: float, threads: int) -> Cost:
+    for_sequence = rates.mb_per_megabase * min(size, _LONGEST_CONTIG)
     return Cost(
         rates.seconds + rates.seconds_per_megabase * size,
-        rates.mb + rates.mb_per_megabase * min(size, _LONGEST_CONTIG),
+        rates.mb + for_sequence + rates.mb_per_thread * (threads - 1),
     )

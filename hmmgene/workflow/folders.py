@@ -29,9 +29,17 @@ log = logging.getLogger("hmmgene")
 
 
 def is_sample_file(name: str, with_tracks: bool = True) -> bool:
-    suffixes = set(name.removeprefix(sample_name(name)).lower().split("."))
     wanted = _SEQUENCE_SUFFIXES | _TRACK_SUFFIXES if with_tracks else _SEQUENCE_SUFFIXES
-    return not name.startswith(".") and bool(suffixes & wanted)
+    return not name.startswith(".") and bool(_suffixes(name) & wanted)
+
+
+def is_track_file(path: str) -> bool:
+    """By its name alone."""
+    return bool(_suffixes(os.path.basename(path)) & {*_TRACK_SUFFIXES, "bed", "tsv"})
+
+
+def _suffixes(name: str) -> set[str]:
+    return set(name.removeprefix(sample_name(name)).lower().split("."))
 
 
 def find_samples(top: Path, results: Path, with_tracks: bool) -> list[tuple[str, str]]:

@@ -1,62 +1,63 @@
-"""The work that a configuration and its sample sheet or folder ask for."""
+"""The work that a configuration and its samples ask for."""
 
-import difflib
+import dataclasses
 import functools
-import logging
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hmmgene.errors import InputError, UsageError
-from hmmgene.running.outputs import choose_outputs, file_name, file_stem
-from hmmgene.running.settings import (
-    as_json,
-    parse_options,
-    parse_threads,
-    split_list,
-    unknown,
-)
-from hmmgene.running.tasks import TASKS, sample_name, task_of, training_options
-from hmmgene.workflow.config import OPTIONAL_COLUMNS, TASK_COLUMNS, Config, check, schema
-from hmmgene.workflow.folders import find_samples, is_sample_file
-from hmmgene.workflow.sheet import Row, Sheet, key_name, read_sheet
-from hmmgene.workflow.work import Work, digest, model_file, stamp
+from hmmgene.errors import InputError, UsageError, unknown
+from hmmgene.options import GeneOptions
+from hmmgene.running.outputs import choose_outputs, file_stem
+from hmmgene.running.settings import as_json, parse_options, parse_threads, split_list
+from hmmgene.running.tasks import TASKS, task_of, training_options
+from hmmgene.workflow.config import TASK_COLUMNS, Cell, Config, check
+from hmmgene.workflow.rows import locate, sample_rows, with_paths
+from hmmgene.workflow.sheet import key_name
+from hmmgene.workflow.work import Work, digest, evaluation_id, model_file
 
-_FILE_OPTIONS = ("model", "mask", "hints")
-_BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}  # from R or pandas
 _LONGEST_STEM = 200  # bytes; file names hold 255
+_GENE_USES = {field.name: field.metadata["uses"] for field in dataclasses.fields(GeneOptions)}
 
-log = logging.getLogger("hmmgene")
+Cells = tuple[tuple[str, Cell], ...]
 
 
-def requested_work(config: Config, results: Path) -> list[Work]:
-    """Models first, then the samples in order. Whether files can be read is left to the jobs."""
-    models = {name: _training(name, values) for name, values in config.models.items()}
-    source = Path(config.samples).expanduser()
+def requested_work(config: Config, results: Path, root: str = "") -> list[Work]:
+    """Models first, then the samples in order. Whether files can be read is left to the jobs.
+
+    `root` is the prefix of a default storage provider.
+    """
+    models = {name: _training(name, values, root) for name, values in config.models.items()}
+    source = config.samples if isinstance(config.samples, str) else "samples"
+    defaults = with_paths(config.defaults, "", root)
     works = list(models.values())
     first_places: dict[str, str] = {}
-    for line, cells in _rows(source, results):
+    for line, cells in sample_rows(config, results, root):
+        place = str(cells.get("fasta", cells.get("sample")))
         try:
             check("samples", cells)
-            stem = file_stem(cells["sample"])
+            stem = file_stem(str(cells["sample"]))
             if len(stem.encode()) > _LONGEST_STEM:
                 raise UsageError(f"the sample's name is longer than {_LONGEST_STEM} bytes")
             if stem in first_places:
                 raise UsageError(f"the name {cells['sample']!r} is taken by {first_places[stem]}")
-            first_places[stem] = f"line {line}" if line else cells["fasta"]
-            works += _sample_work(cells, config.defaults, models, results)
+            first_places[stem] = f"line {line}" if line else place
+            works += _sample_work(cells, defaults, models, results)
         except UsageError as error:
-            if str(error) == _fault_in_defaults(config.defaults):
+            if str(error) == _fault_in_defaults(defaults):
                 raise
-            raise InputError(source if line else cells["fasta"], str(error), line or None) from None
+            raise InputError(source if line else place, str(error), line or None) from None
     if not first_places:
         raise InputError(source, "has no samples")
+    genes = [work for work in works if work.kind == "annotate" and work.task == "genes"]
+    _refuse_idle_defaults(defaults, genes)
+    _refuse_shared_locus_tags(genes)
     return works
 
 
-def _fault_in_defaults(defaults: dict[str, str]) -> str | None:
+def _fault_in_defaults(defaults: dict[str, Cell]) -> str | None:
     """A row may mend it, as by adding the model that a task lacks, so it is not raised."""
     try:
         list(_sample_work({"sample": "", "fasta": ""}, defaults, {}, Path()))
@@ -65,97 +66,94 @@ def _fault_in_defaults(defaults: dict[str, str]) -> str | None:
     return None
 
 
-def _rows(source: Path, results: Path) -> list[Row]:
-    if source.is_dir():
-        if source.resolve() == results.resolve():
-            raise InputError(source, "cannot hold both the samples and the results")
-        found = find_samples(source, results, False)
-    elif is_sample_file(source.name):
-        found = [(sample_name(source), str(source))]
-    else:
-        sheet = read_sheet(source, schema("samples").schema["required"])
-        _check_columns(source, sheet)
-        return [Row(line, _tidy(cells, source.parent)) for line, cells in sheet.rows]
-    return [Row(0, {"sample": name, "fasta": path}) for name, path in found]
+def _refuse_idle_defaults(defaults: Mapping[str, Cell], genes: Sequence[Work]) -> None:
+    """An option of the configuration passes over samples of other modes, but must suit one."""
+    modes = sorted({work.options["mode"] for work in genes})
+    for key, cell in defaults.items() if modes else ():
+        name = key.removeprefix("genes_")
+        if name in _GENE_USES and not any(mode in _GENE_USES[name] for mode in modes):
+            parse_options(GeneOptions, {"mode": modes[0], name: cell})
 
 
-def _check_columns(path: Path, sheet: Sheet) -> None:
-    """A column of notes is harmless, but a misspelt option must not be passed over."""
-    unused = [column for column in OPTIONAL_COLUMNS if column not in sheet.columns]
-    for column in sheet.columns:
-        if column not in (*OPTIONAL_COLUMNS, "sample", "fasta"):
-            meant = [word for word in column.split("_") if word in unused]
-            meant += difflib.get_close_matches(column, unused, 1, 0.75)
-            if meant:
-                cause = f"unknown column {column!r}; did you mean {meant[0]!r}? If not, rename it"
-                raise InputError(path, cause, sheet.header_line)
-            log.warning("%s: ignoring the column %r, which is not an option", path, column)
-
-
-def _tidy(cells: Mapping[str, str], folder: Path) -> dict[str, str]:
-    tidy = {}
-    for column, cell in cells.items():
-        if column == "sample":
-            tidy[column] = cell
-        elif cell.lower() not in _BLANKS:
-            is_path = column.endswith(("fasta", "reference", *_FILE_OPTIONS))
-            tidy[column] = _locate(cell, folder) if is_path else cell
-    return tidy
-
-
-def _locate(cell: str, sheet_folder: Path) -> str:
-    path = os.path.expanduser(cell)
-    beside = os.path.join(sheet_folder, path)
-    return beside if not os.path.isfile(path) and os.path.isfile(beside) else path
+def _refuse_shared_locus_tags(genes: Sequence[Work]) -> None:
+    for prefix, count in Counter(work.options["locus_tag"] for work in genes).items():
+        if count > 1 and prefix and prefix.lower() != "auto":
+            cause = f"{count} samples have the locus_tag {prefix}, so their genes would share names"
+            raise UsageError(f"{cause}; give each its own in the sheet, or use auto")
 
 
 def _sample_work(
-    cells: dict[str, str],
-    defaults: dict[str, str],
+    cells: dict[str, Cell],
+    defaults: dict[str, Cell],
     models: Mapping[str, Work],
     results: Path,
 ) -> Iterator[Work]:
     merged = defaults | cells
     tasks = _tasks(merged)
     threads = parse_threads(merged["threads"]) if "threads" in merged else 0
-    name, sources = cells["sample"], [cells["fasta"]]
+    name, sources = str(cells["sample"]), [str(cells["fasta"])]
     for task in tasks:
-        values = _cells_for(task, tasks, defaults) | _cells_for(task, tasks, cells)
-        reference = values.pop("reference", None)
-        trained = models.get(values.get("model", ""))
+        own = _cells_for(task, tasks, cells)
+        values = _suited(task, _cells_for(task, tasks, defaults), own) | own
+        reference = str(values.pop("reference", ""))
+        trained = models.get(str(values.get("model")))
         if trained:
             values["model"] = str(results / model_file(trained.name))
         options, outputs = _parse(task, tuple(values.items()))
-        key = _key(sources, options, trained)
-        work = Work("annotate", f"{file_stem(name)}.{task}", key, name, task, sources, options)
         if reference and "gff3" not in outputs:
             outputs = ("gff3", *outputs)
-        yield work._replace(outputs=outputs, needs=[trained.id] if trained else [], threads=threads)
+        work = Work(
+            "annotate",
+            f"{file_stem(name)}.{task}",
+            digest(sources, options),
+            name,
+            task,
+            sources,
+            options,
+            outputs,
+            inputs=[*sources, *_files_in(options | {"model": None} if trained else options)],
+            needs=[trained.id] if trained else [],
+            threads=threads,
+        )
+        yield work
         if reference:
-            reference = os.path.expanduser(reference)
-            path = Path(reference).resolve()
-            written = [file_name(TASKS[task], name, output) for output in outputs]
-            if path.name in written and path.parent == results.resolve():
-                raise UsageError(f"the reference {reference} would be replaced by a result")
             yield work._replace(
                 kind="evaluate",
-                id=f"{file_stem(name)}.{TASKS[task].infix}.evaluation",
-                key=digest(key, stamp(reference)),
+                id=evaluation_id(work),
+                key=digest(reference),
+                outputs=(),
                 reference=reference,
+                inputs=[reference],
                 needs=[work.id],
+                threads=0,
             )
 
 
-def _tasks(cells: Mapping[str, str]) -> list[str]:
-    words = split_list(re.sub(r"[+|/&]|\band\b", ",", cells.get("tasks", "genes").lower()))
+def _suited(task: str, defaults: dict[str, Cell], own: Mapping[str, Cell]) -> dict[str, Cell]:
+    """The configuration's options, without those that are not for this sample."""
+    chosen = defaults | dict(own)
+    if task == "cpg" and str(own.get("definition", "model")).lower() != "model":
+        return {name: cell for name, cell in defaults.items() if name in ("reference", "outputs")}
+    mode = str(chosen.get("mode", GeneOptions.mode)).lower()
+    if task != "genes" or mode not in _GENE_USES["mode"]:
+        return defaults
+    suited = {name: cell for name, cell in defaults.items() if mode in _GENE_USES.get(name, [mode])}
+    if mode == "eukaryote" and "cds" in split_list(str(suited.get("features", "")).lower()):
+        suited["features"] = "cds"  # RNA genes are found only in prokaryotes
+    return suited
+
+
+def _tasks(cells: Mapping[str, Cell]) -> list[str]:
+    cell = str(cells.get("tasks", "genes"))
+    words = split_list(re.sub(r"[+|/&]|\band\b", ",", cell.lower()))
     names = {name for word in words for name in (["genes", "cpg"] if word == "both" else [word])}
-    for name in sorted(names or {cells["tasks"]}):
+    for name in sorted(names or {cell}):
         if name not in TASKS:
             raise UsageError(unknown("task", name, TASKS))
     return [name for name in TASKS if name in names]
 
 
-def _cells_for(task: str, tasks: list[str], cells: Mapping[str, str]) -> dict[str, str]:
+def _cells_for(task: str, tasks: list[str], cells: Mapping[str, Cell]) -> dict[str, Cell]:
     """`cpg_model` is for that task. A plain `model` or `reference` is for a sample's first."""
     values = {}
     for column in TASK_COLUMNS[task]:
@@ -176,7 +174,7 @@ def _cells_for(task: str, tasks: list[str], cells: Mapping[str, str]) -> dict[st
 
 
 @functools.lru_cache(1000)
-def _parse(task: str, cells: tuple[tuple[str, str], ...]) -> tuple[dict[str, Any], tuple[str, ...]]:
+def _parse(task: str, cells: Cells) -> tuple[dict[str, Any], tuple[str, ...]]:
     values = dict(cells)
     wanted = values.pop("outputs", None)
     options = parse_options(TASKS[task].options, values)
@@ -185,12 +183,13 @@ def _parse(task: str, cells: tuple[tuple[str, str], ...]) -> tuple[dict[str, Any
     return as_json(options), choose_outputs(options, wanted)
 
 
-def _training(name: str, given: Mapping[Any, Any]) -> Work:
+def _training(name: str, given: Mapping[Any, Any], root: str) -> Work:
     values = {key_name(str(key)): value for key, value in given.items()}
     fasta, annotation = values.pop("fasta"), values.pop("annotation", None)
-    sources = [os.path.expanduser(path) for path in ([fasta] if isinstance(fasta, str) else fasta)]
-    annotation = annotation and os.path.expanduser(annotation)
-    known = ["annotation", *(key for task in TASKS.values() for key in vars(task.options()))]
+    sources = [locate(path, "", root) for path in ([fasta] if isinstance(fasta, str) else fasta)]
+    annotation = annotation and locate(annotation, "", root)
+    options_of_any_task = (key for task in TASKS.values() for key in vars(task.options()))
+    known = ["annotation", "no_stop_symbol", *options_of_any_task]
     try:
         for key in values.keys() - known:
             raise UsageError(unknown("key", key, dict.fromkeys(known)))
@@ -198,13 +197,14 @@ def _training(name: str, given: Mapping[Any, Any]) -> Work:
     except UsageError as error:
         raise UsageError(f"models.{name}: {error}") from None
     task, settings = task_of(options).name, as_json(options)
-    key = digest(task, _key(sources, settings), stamp(annotation))
-    return Work("train", f"{name}.model", key, name, task, sources, settings, (), annotation)
+    key = digest(task, sources, annotation, settings)
+    inputs = [*sources, *filter(None, [annotation]), *_files_in(settings)]
+    return Work(
+        "train", f"{name}.model", key, name, task, sources, settings, (), annotation, inputs
+    )
 
 
-def _key(sources: list[str], options: Mapping[str, Any], trained: Work | None = None) -> str:
-    files: dict[str, Any] = {name: stamp(options.get(name)) for name in ("model", "mask")}
-    files["hints"] = [stamp(path) for path in options.get("hints") or ()]
-    if trained:  # its file may not exist yet
-        files["model"] = trained.key
-    return digest([*map(stamp, sources)], options, files)
+def _files_in(options: Mapping[str, Any]) -> list[str]:
+    """A stored model's name counts too, since a file of that name could come to hide it."""
+    named = [options.get("model"), options.get("mask"), *(options.get("hints") or ())]
+    return [path for path in named if path]

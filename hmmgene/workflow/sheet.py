@@ -32,7 +32,8 @@ class Sheet(NamedTuple):
 
 def key_name(text: str) -> str:
     """`Min length`, `min-length` and `--min-length` are all `min_length`."""
-    return re.sub(r"[\s-]+", "_", text.strip().lstrip("#-").strip().lower())
+    name = re.sub(r"[\s-]+", "_", text.strip().lstrip("#-").strip().lower())
+    return "fasta" if name == "track" else name  # `segment` takes either
 
 
 def read_sheet(path: Path, required: Sequence[str]) -> Sheet:

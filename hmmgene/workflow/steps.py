@@ -5,56 +5,61 @@ import json
 import logging
 import shutil
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from hmmgene.errors import HmmgeneError
-from hmmgene.io.atomic import atomic_open
+from hmmgene.errors import HmmgeneError, InputError
+from hmmgene.io.atomic import STAGE_MARK, atomic_open
 from hmmgene.running.outputs import file_name, file_stem
-from hmmgene.running.run import Job, run_job, train_model
-from hmmgene.running.scatter import annotate_part, gather, prepare_model
 from hmmgene.running.settings import parse_options
 from hmmgene.running.tasks import TASKS
-from hmmgene.workflow.work import (
-    ATTEMPTS,
-    RECEIPTS,
-    Receipt,
-    Work,
-    is_done,
-    model_file,
-    read_receipt,
-    receipt_path,
-    write_receipt,
-)
+from hmmgene.workflow import spares
+from hmmgene.workflow.jobs import Job, Run
+from hmmgene.workflow.receipts import RECEIPTS, Receipt, Receipts, input_versions
+from hmmgene.workflow.work import ATTEMPTS, Work, digest, evaluation_id, model_file
 
 _KILLED = "its job was killed, probably for lack of memory or time"
+_CHANGED = "changed during the run; run again once it is complete"
 
 log = logging.getLogger("hmmgene")
 
 
-def do_all(
-    works: Sequence[Work], results: Path, run: str, forced: bool, threads: int, attempt: int
-) -> None:
-    """A retry skips what is done, and leaves till last the samples that it died on before."""
-    receipts = {work.id: read_receipt(receipt_path(results, work.id)) for work in works}
-    fatal = {w.name for w in works if receipts[w.id].unfinished and receipts[w.id].run == run}
-    for work in sorted(works, key=lambda work: work.name in fatal):
-        if work.name in fatal and attempt >= ATTEMPTS:
+def do_all(job: Job, run: Run, threads: int, attempt: int) -> Receipts:
+    """A retry skips what is settled, and leaves till last the samples that it died on before."""
+    receipts = Receipts(Path(run.results))
+    tried = {work.id for work in job.works if receipts[work.id].run == run.name}
+    fatal = {work.name for work in job.works if work.id in tried and receipts[work.id].unfinished}
+    for work in sorted(job.works, key=lambda work: work.name in fatal):
+        spares.bring_back(receipts, work.id)
+        receipt = receipts[work.id]
+        if work.id in tried and not receipt.unfinished:
+            continue
+        if work.id in tried and attempt >= ATTEMPTS:
             log.error("%s: giving up: %s", work.name, _KILLED)
-        elif not is_done(results, work, run if forced else None):
-            _attempt(work, results, receipts[work.id].files, run, threads)
+            _remove_drafts(work, receipts.results)
+            receipts[work.id] = receipt._replace(unfinished=False)
+        elif job.forced or not receipts.is_done(work):
+            _attempt(work, receipts, run, threads)
+    return receipts
 
 
-def _attempt(work: Work, results: Path, old_files: Sequence[str], run: str, threads: int) -> None:
+def _attempt(work: Work, receipts: Receipts, run: Run, threads: int) -> None:
     log.info("%s: %s (%s)", work.name, work.kind, work.task)
-    path = receipt_path(results, work.id)
-    receipt = Receipt(work.key, run, work.outputs, old_files, _KILLED, unfinished=True)
-    write_receipt(path, receipt)
-    error = _error_before(work, results)
-    files = old_files
-    with _collected_warnings() as warnings:
+    results, earlier = receipts.results, receipts[work.id]
+    if earlier.unfinished:
+        _remove_drafts(work, results)
+    versions = receipts.versions(work)
+    receipt = Receipt(work.key, run.name, work.outputs, versions, earlier.files, _KILLED, True)
+    receipts[work.id] = receipt
+
+    error = next((receipts[need].error for need in work.needs if receipts[need].error), None)
+    files = {} if work.kind == "evaluate" else earlier.files  # which a failure leaves as they are
+    with _collected_warnings() as warnings, _marking_drafts(work):
         try:
-            files = files if error else _do(work, results, threads)
+            if not error:
+                _require_same_inputs(work, receipts)
+                files = receipts.describe(_do(work, run, threads))
+                _require_same_inputs(work, receipts)
         except HmmgeneError as refusal:
             error = str(refusal)
         except MemoryError:
@@ -64,66 +69,104 @@ def _attempt(work: Work, results: Path, old_files: Sequence[str], run: str, thre
             error = f"{type(fault).__name__}: {fault}"
     if error:
         log.error("%s: %s", work.name, error)
-    for name in {*old_files} - {*files}:  # they would contradict the new ones
+
+    for name in earlier.files.keys() - files.keys():  # they would contradict the new ones
         (results / name).unlink(missing_ok=True)
-    warnings += [text for need in _needed(work, results) if work.parts for text in need.warnings]
-    outcome = {"files": files, "error": error, "warnings": list(dict.fromkeys(warnings))}
-    write_receipt(path, receipt._replace(unfinished=False, **outcome))  # type: ignore[arg-type]
-    if work.kind == "annotate" and not error:
+    if work.parts:
+        warnings += [text for need in work.needs for text in receipts[need].warnings]
+    receipts[work.id] = receipt._replace(
+        files=files, error=error, unfinished=False, warnings=list(dict.fromkeys(warnings))
+    )
+    if spares.spare_folder(results, work.id).exists():
+        spares.keep(receipts, work.id)
+    if work.kind == "annotate" and files is not earlier.files:
+        receipts.discard(evaluation_id(work))
+        (results / f"{evaluation_id(work)}.json").unlink(missing_ok=True)
         shutil.rmtree(results / _scratch(work), ignore_errors=True)
 
 
-def _needed(work: Work, results: Path) -> list[Receipt]:
-    return [read_receipt(receipt_path(results, need)) for need in work.needs]
+def _require_same_inputs(work: Work, receipts: Receipts) -> None:
+    """All steps of a scattered sample must have read one version of each input."""
+    steps = [work.id, *(need for need in work.needs if need.startswith(_parts_id(work)))]
+    for path, version in input_versions(work).items():
+        if any(receipts[step].read.get(path) != version for step in steps):
+            raise InputError(path, _CHANGED)
 
 
-def _error_before(work: Work, results: Path) -> str | None:
-    return next((receipt.error for receipt in _needed(work, results) if receipt.error), None)
-
-
-def _scratch(work: Work) -> str:
-    return f"{RECEIPTS}/{file_stem(work.name)}.{work.task}.parts"
-
-
-def _do(work: Work, results: Path, threads: int) -> list[str]:
+def _do(work: Work, run: Run, threads: int) -> list[str]:
     """Returns the files that were written."""
-    task = TASKS[work.task]
-    options = parse_options(task.options, work.options)
+    # A job that finds its work done need not wait for these imports.
+    from hmmgene.running import run as running
+    from hmmgene.running.scatter import annotate_part, gather, prepare_model
+
+    task, results = TASKS[work.task], Path(run.results)
+    if work.kind == "evaluate":
+        return [_write_json(results, f"{work.id}.json", _evaluate(work, results))]
+    use = f"train {work.options.get('mode', work.task)}" if work.kind == "train" else ""
+    options = parse_options(task.options, work.options, use)
     sources = [Path(source) for source in work.sources]
-    job = Job(work.name, sources[0], options, results, work.outputs)
+    if work.kind == "train":
+        model = model_file(work.name)
+        annotation = Path(work.reference) if work.reference else None
+        report = running.train_model(sources, results / model, annotation, options, threads)
+        return [model, _write_json(results, f"{model}.json", report)]
+
+    spared = [results / name for name in run.spared]
+    job = running.Job(work.name, sources[0], options, results, work.outputs, spared)
     model, description = f"{_scratch(work)}/model", f"{_scratch(work)}/description"
     parts = [f"{_scratch(work)}/{part}.pickle" for part in range(work.parts)]
-    match work.kind:
-        case "train":
-            model, annotation = model_file(work.name), work.reference
-            labels = Path(annotation) if annotation else None
-            report = train_model(sources, results / model, labels, options, threads)
-            return [model, _write_json(results, f"{model}.json", report)]
-        case "evaluate":
-            from hmmgene.evaluate.compare import evaluate
-
-            prediction = results / file_name(task, work.name, "gff3")
-            mode = work.options.get("mode", "regions").replace("metagenome", "prokaryote")
-            result = evaluate(prediction, str(work.reference), mode)
-            return [_write_json(results, f"{work.id}.json", result)]
-        case "prepare":
-            prepare_model(job, results / model, results / description, threads)
-            return [model, description]
-        case "part":
-            output = results / parts[work.part]
-            annotate_part(job, results / model, work.part, work.parts, output, threads)
-            return [parts[work.part]]
+    if work.kind == "prepare":
+        prepare_model(job, results / model, results / description, threads)
+        return [model, description]
+    if work.kind == "part":
+        output = results / parts[work.part]
+        annotate_part(job, results / model, work.part, work.parts, output, threads)
+        return [parts[work.part]]
     if parts:
         summary = gather(job, results / description, [results / part for part in parts])
     else:
-        summary = run_job(job, threads)
+        summary = running.run_job(job, threads)
     return [*summary["files"], file_name(task, work.name, "json")]
+
+
+def _evaluate(work: Work, results: Path) -> object:
+    from hmmgene.evaluate.compare import evaluate
+
+    task, mode = TASKS[work.task], "regions"
+    if work.task == "genes":  # in auto mode, only the summary knows what the sample is
+        summary = json.loads((results / file_name(task, work.name, "json")).read_bytes())
+        mode = "eukaryote" if summary["mode"] == "eukaryote" else "prokaryote"
+    return evaluate(results / file_name(task, work.name, "gff3"), str(work.reference), mode)
+
+
+def _scratch(work: Work) -> str:
+    return f"{RECEIPTS}/{_parts_id(work)}"
+
+
+def _parts_id(work: Work) -> str:
+    return f"{file_stem(work.name)}.{work.task}.parts"
 
 
 def _write_json(results: Path, name: str, value: object) -> str:
     with atomic_open(results / name) as file:
         print(json.dumps(value, indent=2), file=file)
     return name
+
+
+@contextlib.contextmanager
+def _marking_drafts(work: Work) -> Iterator[None]:
+    token = STAGE_MARK.set(digest(work.id))
+    try:
+        yield
+    finally:
+        STAGE_MARK.reset(token)
+
+
+def _remove_drafts(work: Work, results: Path) -> None:
+    """Only those that a killed job of this work left. Others may belong to a running command."""
+    for folder in (results, results / "models"):
+        for drafts in folder.glob(f".hmmgene-{digest(work.id)}*"):
+            shutil.rmtree(drafts, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -28,6 +28,20 @@ def test_the_summary_keeps_names_and_errors_as_text(sample, tmp_path):
     assert (rows[2]["status"], rows[2]["error"]) == ("failed", "'@x y z")
 
 
+def test_contamination_is_given_only_where_the_contigs_were_judged(sample):
+    fungus, named = sample("fungus", bases=1000), sample("draft")
+    kinds = {"eukaryote": 850, "prokaryote": 100, "organelle": 50}
+    fungus.summaries["genes"] |= {
+        "mode": "eukaryote",
+        "contig_kinds": {kind: {"contigs": 2, "bases": bases} for kind, bases in kinds.items()},
+    }
+    judged, settled = summarise([fungus, named])
+    keys = ("contamination_percent", "contaminant_contigs", "organelle_contigs")
+    assert [judged[key] for key in keys] == [10, 2, 2]
+    assert not settled.keys() & keys
+    assert (settled["mimag_rnas"], settled["needs_polishing"]) == ("no", "no")
+
+
 def test_the_multiqc_table_has_a_header_for_every_value(sample, tmp_path):
     write_multiqc(summarise([sample("a"), sample("b", "cpg")]), tmp_path / "x_mqc.json")
     content = json.loads((tmp_path / "x_mqc.json").read_text())

@@ -9,13 +9,17 @@ from pathlib import Path
 import pytest
 
 from hmmgene.annotators.segment.model import EXAMPLES
+from hmmgene.io.atomic import STAGE_MARK
 from hmmgene.io.sequences import samples as sequences
-from hmmgene.workflow import finish, steps
+from hmmgene.running import run as running
+from hmmgene.workflow import dealing, finish, spares, steps
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.costs import cost_of
-from hmmgene.workflow.plan import STEPS, plan_jobs
+from hmmgene.workflow.jobs import Job, Run
+from hmmgene.workflow.plan import Circumstances, Plan
+from hmmgene.workflow.receipts import Receipts
 from hmmgene.workflow.samples import requested_work
-from hmmgene.workflow.work import ATTEMPTS, is_done
+from hmmgene.workflow.work import ATTEMPTS
 
 RESULTS = Path("results")
 REFERENCE = "##gff-version 3\nc\t.\tCDS\t1794\t2096\t.\t+\t0\tID=x\n"
@@ -33,20 +37,30 @@ def write_sheet(*rows):
     Path("sheet.csv").write_text("\n".join(rows))
 
 
-def plan(cores=2, **settings):
-    config = read_config({"samples": "sheet.csv"} | settings)
+def configure(**settings):
+    """As for a large cohort, in which every sample is done ahead of its plain rule."""
+    return read_config({"samples": "sheet.csv", "batch_above": 0} | settings)
+
+
+def plan(cores=2, made=(), **settings):
+    config = configure(**settings)
     results = Path(config.results)
-    works = requested_work(config, results)
-    jobs = plan_jobs(works, lambda work: is_done(results, work), config, cores)
-    return works, sorted(jobs, key=lambda job: STEPS.index(job.step)), results
+    given = Circumstances(cores, is_made_by_rule=made.__contains__)
+    return Plan(requested_work(config, results), config, results, "state/run", given)
+
+
+def do(jobs, results=RESULTS):
+    this_run = Run(os.urandom(4).hex(), str(results))
+    for job in jobs:
+        steps.do_all(job, this_run, 1, 1)
 
 
 def run(**settings):
     """Returns the ids of the work that was planned."""
-    _, jobs, results = plan(**settings)
-    name = os.urandom(4).hex()
-    for job in jobs:
-        steps.do_all(job.works, results, name, False, 1, 1)
+    planned = plan(**settings)
+    jobs = [Job([work]) for work in planned.plain.values() if work.id in planned.stale]
+    jobs += planned.jobs_ahead.values()
+    do(jobs, planned.receipts.results)
     return {work.id for job in jobs for work in job.works}
 
 
@@ -55,9 +69,9 @@ def files(results):
 
 
 def errors(caplog, **settings):
-    works, _, results = plan(**settings)
+    works = list(plan(**settings).works.values())
     caplog.clear()
-    finish.name_failures(works, results)
+    finish.name_failures(works, RESULTS)
     return [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
 
 
@@ -76,6 +90,16 @@ def test_only_what_changed_is_computed(write_fasta, bacterial_dna):
     assert run() == {"c.genes"}
 
 
+def test_an_output_that_was_emptied_or_overwritten_is_made_again():
+    run()
+    before = files(RESULTS)
+    (RESULTS / "a.proteins.faa").write_text("")
+    (RESULTS / "b.genes.gff3").write_bytes(before["b.genes.gff3"].replace(b"CDS", b"XXX"))
+    os.utime(RESULTS / "c.genes.gff3", (5, 5))
+    assert run() == {"a.genes", "b.genes"}
+    assert files(RESULTS) == before
+
+
 def test_a_new_version_recomputes(monkeypatch):
     run()
     monkeypatch.setattr("hmmgene.workflow.work.__version__", "99")
@@ -87,7 +111,7 @@ def test_fewer_outputs_cost_nothing_and_outdated_files_go():
     assert run(outputs="gff3") == set()
     assert (RESULTS / "a.proteins.faa").exists()
     assert len(run(outputs="gff3", min_length=300)) == 3
-    assert not (RESULTS / "a.proteins.faa").exists()
+    assert sorted(path.name for path in RESULTS.glob("a.*")) == ["a.genes.gff3", "a.genes.json"]
     assert len(run(min_length=300)) == 3
 
 
@@ -99,6 +123,33 @@ def test_a_new_reference_repeats_only_the_evaluation(caplog):
     assert run() == {"a.genes.evaluation"}
     result = json.loads((RESULTS / "a.genes.evaluation.json").read_text())
     assert result["accuracy"]["gene"]["recall"] == 100
+
+
+def test_an_evaluation_never_stays_beside_newer_results():
+    Path("a.gff3").write_text(REFERENCE)
+    evaluation = RESULTS / "a.genes.evaluation.json"
+    write_sheet("sample,fasta", "a,a.fa")
+    run(reference="a.gff3")
+    assert evaluation.exists()
+    assert run(min_length=600) == {"a.genes"}
+    assert not evaluation.exists()
+
+    run(reference="a.gff3")
+    assert evaluation.exists()
+    Path("a.gff3").write_text("not an annotation")
+    assert run(reference="a.gff3") == {"a.genes.evaluation"}
+    assert not evaluation.exists()
+
+
+def test_files_that_snakemake_deleted_come_back_from_their_spares():
+    run()
+    before, receipts = files(RESULTS), Receipts(RESULTS)
+    spares.keep(receipts, "a.genes")
+    for path in RESULTS.glob("a.*"):
+        path.unlink()
+    spares.release(receipts, "a.genes")
+    assert (files(RESULTS), run()) == (before, set())
+    assert not list(RESULTS.glob(".hmmgene/*.spare"))
 
 
 def test_a_failure_spares_earlier_results_and_other_samples(caplog):
@@ -143,23 +194,26 @@ def test_a_track_that_replaces_another_tasks_is_a_failure(caplog):
 
 
 def test_a_sample_that_kills_its_job_is_given_up(monkeypatch, caplog):
-    tried, run_job = [], steps.run_job
+    tried, run_job = [], running.run_job
 
     def dies_on_a(job, threads):
         tried.append(job.sample)
         if job.sample == "a":
+            (RESULTS / f".hmmgene-{STAGE_MARK.get()}left").mkdir()  # as a kill leaves its drafts
             raise MemoryError
         return run_job(job, threads)
 
-    monkeypatch.setattr(steps, "run_job", dies_on_a)
-    works, _, _ = plan()
+    monkeypatch.setattr(running, "run_job", dies_on_a)
+    (RESULTS / ".hmmgene-of-a-command").mkdir(parents=True)
+    job = Job(list(plan().works.values()))
     for attempt in range(1, ATTEMPTS):
         with pytest.raises(MemoryError):
-            steps.do_all(works, RESULTS, "run", False, 1, attempt)
-    steps.do_all(works, RESULTS, "run", False, 1, ATTEMPTS)
+            steps.do_all(job, Run("run", "results"), 1, attempt)
+    steps.do_all(job, Run("run", "results"), 1, ATTEMPTS)
     assert tried == ["a", "b", "c", "a", "a"]
     [error] = errors(caplog)
     assert error.startswith("sample a failed: its job was killed")
+    assert [path.name for path in RESULTS.glob(".hmmgene-*")] == [".hmmgene-of-a-command"]
 
 
 @pytest.mark.parametrize(
@@ -189,11 +243,23 @@ def test_scattering_gives_the_same_bytes(
 
 def test_a_scattered_sample_resumes_with_the_missing_parts():
     write_sheet("sample,fasta", "a,a.fa")
-    _, jobs, _ = plan(scatter_megabases=0.004)
-    for job in jobs[:2]:
-        steps.do_all(job.works, RESULTS, "killed", False, 1, 1)
+    do(list(plan(scatter_megabases=0.004).jobs_ahead.values())[:2])
     assert run(scatter_megabases=0.004) == {"a.genes.parts/1", "a.genes"}
     assert (RESULTS / "a.genes.gff3").exists()
+
+
+@pytest.mark.parametrize("finished", [1, 2, 3])
+def test_scattered_steps_notice_an_input_that_changes(finished, write_fasta, bacterial_dna, caplog):
+    write_sheet("sample,fasta", "a,a.fa")
+    jobs = list(plan(scatter_megabases=0.004).jobs_ahead.values())
+    do(jobs[:finished])
+    write_fasta("a.fa", {"c": bacterial_dna[50_000:56_000]})
+    do(jobs[finished:])
+    [error] = errors(caplog)
+    assert error.startswith("sample a failed: a.fa: changed during the run")
+    assert files(RESULTS) == {}
+    assert len(run(scatter_megabases=0.004)) == 4
+    assert errors(caplog) == []
 
 
 def test_a_bad_scattered_sample_is_named_once(caplog):
@@ -215,23 +281,62 @@ def sparse_samples(megabases):
 def test_batches_share_the_cores_evenly(cores):
     rng = random.Random(cores)
     sparse_samples([rng.uniform(1, 7) for _ in range(200)])
-    works, jobs, _ = plan(cores)
-    assert sorted(work.id for job in jobs for work in job.works) == sorted(w.id for w in works)
+    planned = plan(cores)
+    jobs = planned.jobs_ahead.values()
+    assert sorted(work.id for job in jobs for work in job.works) == sorted(planned.works)
     assert [job.threads for job in jobs] == [1] * cores
     seconds = [sum(cost_of(work).seconds for work in job.works) for job in jobs]
     assert max(seconds) < 1.05 * min(seconds)
 
 
-def test_one_sample_gets_every_core():
-    sparse_samples([5])
-    assert [job.threads for job in plan(8)[1]] == [8]
+def test_a_few_samples_get_plain_jobs_that_share_the_cores():
+    sparse_samples([15, 5])
+    planned = plan(8, batch_above=2)
+    assert not planned.jobs_ahead
+    assert [planned.plain_job(work, False).threads for work in planned.plain.values()] == [6, 2]
+
+
+def test_a_sample_that_a_rule_makes_keeps_its_plain_job_and_may_be_temporary():
+    planned = plan(made={"b.fa"})
+    assert list(planned.plain) == ["b.genes"]
+    assert run(made={"b.fa"}) == {"a.genes", "b.genes", "c.genes"}
+    Path("b.fa").unlink()
+    assert run(made={"b.fa"}) == set()
+    assert run() == {"b.genes"}
+
+
+def test_on_a_cluster_a_name_that_a_shell_would_read_is_no_wildcard():
+    write_sheet("sample,fasta", "a,a.fa", "$(b),b.fa", "{c},c.fa")
+    assert list(plan(None, batch_above=3).plain) == ["a.genes"]
+    assert list(plan(2, batch_above=3).plain) == ["a.genes", "$(b).genes"]
 
 
 def test_on_a_cluster_requests_follow_size_and_a_huge_sample_is_split():
     sparse_samples([1, 100, 50_000])
-    _, jobs, _ = plan(None, mode="metagenome", batch_minutes=0.05)
-    large, small = (job for job in jobs if job.step == "annotate")
-    assert large.mem_mb > small.mem_mb
-    assert large.threads > small.threads
-    assert [step for step, _ in itertools.groupby(job.step for job in jobs)] == list(STEPS[1:])
-    assert all(job.minutes > small.minutes for job in jobs if job.step == "part")
+    settings = {"mode": "metagenome", "batch_minutes": 0.05}
+    jobs, config = plan(None, **settings).jobs_ahead, configure(**settings)
+    rules = [name.partition("-")[0] for name in jobs]
+    assert list(dict.fromkeys(rules)) == ["prepare", "part", "gather", "annotate"]
+    *_, large, small = jobs.values()
+    assert dealing.memory_of(large, 1, True) > dealing.memory_of(small, 1, True)
+    assert dealing.threads_of(large, config) > dealing.threads_of(small, config)
+    assert dealing.minutes_of(jobs["part-2"]) > dealing.minutes_of(small)
+
+
+def test_memory_counts_threads_and_the_snakemake_processes_of_a_cluster_job():
+    sparse_samples([30])
+    [job] = plan(mode="eukaryote", model="human").jobs_ahead.values()
+    assert dealing.memory_of(job, 16, False) > dealing.memory_of(job, 1, False) + 15 * 10
+    assert dealing.memory_of(job, 1, True) == dealing.memory_of(job, 1, False) + 350
+
+
+def test_auto_mode_asks_for_enough_whatever_the_sample_is():
+    sparse_samples([12, 400])
+    for work in plan().works.values():
+        costs = {
+            mode: cost_of(work._replace(options=work.options | {"mode": mode}))
+            for mode in ("auto", "prokaryote", "metagenome", "eukaryote")
+        }
+        assert costs["auto"].mb == max(cost.mb for cost in costs.values())
+        likely = "prokaryote" if work.name == "0" else "eukaryote"
+        assert costs["auto"].seconds == costs[likely].seconds

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+import yaml
 
 from hmmgene.errors import HmmgeneError
 from hmmgene.workflow.config import read_config
@@ -60,7 +61,6 @@ def test_a_sheet_reads_the_same_however_it_was_saved(request_for, saved):
         ("sample\tfasta\tcode\tCode\na\ta.fa\t4\t11\n", ":1: the column code appears twice"),
         ("sample\tfasta\na\ta.fa\n\na\tb.fa\n", ":4: the name 'a' is taken by line 2"),
         ("sample\tfasta\na/b\ta.fa\na%2Fb\tb.fa\n", ":3: the name .* is taken"),
-        ("sample,fasta,reference\na,a.fa,results/a.genes.gff3\n", ":2: .* would be replaced"),
         ("sample\tfasta\na\t\n", ":2: no value for fasta"),
         (f"sample\tfasta\n{'é' * 101}\ta.fa\n", ":2: .* longer than 200 bytes"),
         ("sample,fasta,tasks\na,a.fa,genes,cpg\n", ":2: more cells than the header"),
@@ -85,6 +85,12 @@ def test_a_bad_sheet_is_refused_with_the_line_and_the_cause(request_for, sheet, 
         ({"batch_minutes": 0}, "batch_minutes must be a number of minutes above 0, not 0"),
         ({"mode": {"genes": "x"}}, "mode must be a value or a list"),
         ({"mode": "metagenom"}, "^unknown mode 'metagenom'; did you mean 'metagenome'"),
+        ({"mode": "prokaryote", "hints": "x.bam"}, "hints does not apply in prokaryote mode"),
+        (
+            {"samples": {"a": "a.fa", "b": "b.fa"}, "locus_tag": "AB"},
+            "2 samples have the locus_tag",
+        ),
+        ({"samples": {"a": {"fastq": "a.fa"}}}, "unknown key 'fastq'; did you mean 'fasta'"),
         ({"models": {"../m": {"fasta": "a.fa"}}}, "models must be a mapping whose names"),
         ({"models": {"m": {"fast": "a.fa"}}}, "models.m must be a mapping with the key fasta"),
         ({"models": {"m": {"fasta": "a", "anotation": "b"}}}, "models.m: .* mean 'annotation'"),
@@ -110,6 +116,39 @@ def test_cells_override_the_configuration_and_go_to_the_right_task(request_for):
     assert (b_genes.outputs, b_cpg.outputs) == (("gff3", "proteins"), ("gff3",))
 
 
+def test_an_option_of_the_configuration_passes_over_samples_of_another_mode(request_for):
+    sheet = "sample,fasta,mode,hints\np,p.fa,prokaryote\ne,e.fa,eukaryote\nf,f.fa,eukaryote,x; y\n"
+    given = {"hints": ["a,1.bam", "b;2.bed"], "circular": True, "features": ["cds", "trna"]}
+    found = [[work.options[name] for name in given] for work in request_for(sheet, **given)]
+    assert found == [
+        [None, True, ["cds", "trna"]],
+        [["a,1.bam", "b;2.bed"], False, ["cds"]],
+        [["x", "y"], False, ["cds"]],
+    ]
+    with pytest.raises(HmmgeneError, match=r":2: .* circular does not apply in eukaryote mode"):
+        request_for("sample,fasta,mode,circular\ne,e.fa,eukaryote,true\n")
+
+
+def test_a_switch_may_be_spelt_as_its_flag(request_for):
+    works = request_for("sample,fasta,stop_symbol\na,a.fa\nb,b.fa,true\n", no_stop_symbol=True)
+    assert [work.options["stop_symbol"] for work in works] == [False, True]
+
+
+def test_a_folders_name_may_look_like_a_number_or_a_date():
+    config = read_config(yaml.safe_load("{samples: 2024-05-01, results: 2024}"))
+    assert (config.samples, config.results) == ("2024-05-01", "2024")
+
+
+def test_samples_may_be_listed_in_the_configuration(request_for):
+    samples = {"001": {"fasta": "./a b.fa", "tasks": ["genes", "cpg"], "code": 4}, "NA": "b.fa"}
+    assert request_for("", samples=samples) == request_for(CLEAN)
+
+
+def test_a_track_may_stand_for_the_sequence(request_for):
+    [work] = request_for("sample,track\na,a.cov.gz\n", tasks="segment", model="two.model")
+    assert (work.task, work.sources) == ("segment", ["a.cov.gz"])
+
+
 def test_paths_may_start_from_the_sheet(tmp_path):
     (tmp_path / "a.fa").touch()
     (sheet := tmp_path / "sheet.csv").write_text("sample,fasta\na,a.fa\n")
@@ -125,6 +164,28 @@ def test_a_folder_gives_its_sequence_files(tmp_path):
     (tmp_path / "b.fa").touch()
     with pytest.raises(HmmgeneError, match=r"b\.fna\.gz: the name 'b' is taken by .*b\.fa$"):
         requested_work(config, Path("results"))
+
+
+def test_subfolders_give_one_sample_for_each_download_and_assembly(tmp_path):
+    ncbi = "ncbi_dataset/data"
+    wanted = {
+        "top": "top.fa",
+        "2023_x": "2023/x.fa",
+        "y": "2023/y.fa",
+        "2024_x": "2024/x.fa",
+        "iso1": "iso1/contigs.fasta",
+        "GCA_1.1": f"{ncbi}/GCA_1.1/genomic.gbff",
+        "GCF_5845.2_ASM584v2_genomic": f"{ncbi}/GCF_5845.2/GCF_5845.2_ASM584v2_genomic.fna",
+    }
+    others = ["iso1/scaffolds.fasta", "iso1/K21/final_contigs.fasta", ".git/z.fa", "out/z.fa"]
+    others += ["old/top.genes.fna", "old/top.genes.json", "sheet.tsv", "mask.bed", "top.cpg.bw"]
+    extras = ("cds_from_genomic.fna", "rna.fna", "genomic.gbff", "genomic.gff", "protein.faa")
+    for name in (*wanted.values(), *others, *(f"{ncbi}/GCF_5845.2/{name}" for name in extras)):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "2023/loop").symlink_to(tmp_path)
+    works = requested_work(read_config({"samples": str(tmp_path)}), tmp_path / "out")
+    assert {w.name: str(Path(w.sources[0]).relative_to(tmp_path)) for w in works} == wanted
 
 
 def test_any_name_survives_a_spreadsheet(request_for):

@@ -1,8 +1,9 @@
-"""The workflow under the real Snakemake, in a project from `hmmgene init`."""
+"""The workflow under the real Snakemake, on one machine."""
 
 import csv
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,55 +12,52 @@ from pathlib import Path
 
 import pytest
 
-from hmmgene.compute.jit import cache_folder
-
-SNAKEMAKE = (sys.executable, "-m", "snakemake")
 AWKWARD = "=a 'b\" <i>;$(touch x) {y}/../é"
 
+# Sample a exists, and joins a batch. Sample b has yet to be assembled.
 IMPORTER = """
 module annotation:
     snakefile: "Snakefile"
-    config: {"samples": "genomes", "outputs": "proteins"}
+    config: {"samples": {"a": "genomes/a.fa", "b": "assemblies/b.fa"}, "batch_above": 1}
     prefix: "inner"
 
 use rule * from annotation as annotation_*
 
-rule count:
+rule all:
     default_target: True
-    input: "inner/results/b.proteins.faa"
-    output: "inner/results/b.genes.count.json"
+    input:
+        rules.annotation_all.input,
+        expand("counts/{sample}.txt", sample=["a", "b"]),
+        "inner/results/b.coding.forward.bw",
+
+rule assemble:
+    input: "genomes/{sample}.fa"
+    output: temp("assemblies/{sample}.fa")
+    shell: "cp {input} {output}"
+
+rule count:
+    input: "inner/results/{sample}.proteins.faa"
+    output: "counts/{sample}.txt"
     shell: "grep -c '>' {input} > {output}"
 """
 
 
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch, hmmgene, write_fasta, bacterial_dna):
-    assert hmmgene("init", tmp_path).status == 0
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HMMGENE_CACHE", str(cache_folder()))
-    Path("genomes").mkdir()
-    write_fasta("genomes/a.fa", {"c": bacterial_dna[:8000]})
-    write_fasta("genomes/b.fa", {"c": bacterial_dna[8000:16_000]})
+def stamps(pattern, folder="results"):
+    return {path: path.stat().st_mtime_ns for path in Path(folder).glob(pattern)}
 
 
-def snakemake(*arguments, status=0):
-    done = subprocess.run(
-        [*SNAKEMAKE, "--cores", "2", *arguments], capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
+def statuses(folder="results"):
+    with open(f"{folder}/summary.tsv", encoding="utf-8") as file:
+        return {row["sample"]: row["status"] for row in csv.DictReader(file, delimiter="\t")}
 
 
-def stamps(pattern):
-    return {path: path.stat().st_mtime_ns for path in Path("results").glob(pattern)}
+def jobs(output):
+    """The number of each rule's jobs, from the table that Snakemake prints first."""
+    table = output.partition("Job stats:")[2].partition("total")[0]
+    return {rule: int(count) for rule, count in re.findall(r"(\w+) +(\d+)\n", table)}
 
 
-def summary():
-    with open("results/summary.tsv", encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
-
-
-def test_init_replaces_nothing(hmmgene):
+def test_init_replaces_nothing(snakemake, hmmgene):
     assert hmmgene("init", ".").status == 0
     Path("config/samples.tsv").write_text("mine")
     done = hmmgene("init", ".")
@@ -67,95 +65,95 @@ def test_init_replaces_nothing(hmmgene):
     assert "samples.tsv: exists already" in done.err
 
 
-def test_a_missing_sample_fails_the_run_and_is_mended_alone():
-    rows = [("sample", "fasta", "tasks"), (AWKWARD, "genomes/a.fa", "both"), ("001", "late.fa", "")]
+def test_bad_samples_fail_the_run_alone_and_keep_their_earlier_files(snakemake):
+    shutil.copy("genomes/b.fa", "late.fa")
+    rows = [
+        ("sample", "fasta"),
+        (AWKWARD, "genomes/a.fa"),
+        ("001", "late.fa"),
+        ("b", "genomes/b.fa"),
+    ]
     with open("config/samples.tsv", "w", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
+    Path("late.fa").rename("elsewhere.fa")
     assert "sample 001 failed: late.fa: no such file" in snakemake(status=1)
-    assert [(row["sample"], row["status"]) for row in summary()] == [
-        (f"'{AWKWARD}", "ok"),
-        ("001", "failed"),
-    ]
-    others = stamps("=*")
-    assert len(others) == 11
+    assert statuses() == {f"'{AWKWARD}": "ok", "001": "failed", "b": "ok"}
+    earlier = stamps("[=b]*")
+    assert Path("results/b.proteins.faa") in earlier
     assert not Path("x").exists()
 
-    Path("genomes/b.fa").rename("late.fa")
-    snakemake()
-    assert [row["status"] for row in summary()] == ["ok", "ok"]
-    assert stamps("=*") == others
+    Path("elsewhere.fa").rename("late.fa")
+    Path("genomes/b.fa").write_text("<html>")
+    assert "sample b failed: genomes/b.fa:1: this is a web page" in snakemake(status=1)
+    assert statuses() == {f"'{AWKWARD}": "ok", "001": "ok", "b": "failed"}
+    assert stamps("[=b]*") == earlier
+
+
+@pytest.mark.parametrize("batch_above", [10, 0], ids=["plain", "batched"])
+def test_snakemake_sees_the_files(snakemake, batch_above):
+    """With the results beside the Snakefile, where the rules' patterns match the most."""
+    Path("config/config.yaml").write_text(
+        f"{{samples: genomes/a.fa, results: ., batch_above: {batch_above}}}"
+    )
+    planned = jobs(snakemake())
+    assert planned.keys() & {"genes", "annotate"} == {"genes" if batch_above else "annotate"}
+    written = {path.name for path in stamps("a.*", ".")}
+    assert "a.coding.forward.bw" in written
+
+    Path("a.proteins.faa").write_text("")
+    rows = [line.split("\t") for line in snakemake("--summary").splitlines()]
+    assert written <= {row[0] for row in rows if row[-1] == "update pending"}
+    os.utime("genomes/a.fa")
+    snakemake("--touch")
     assert "Nothing to be done" in snakemake()
-    assert re.search(r"annotate +2\n", snakemake("--forceall", "--dry-run"))
+    snakemake("--delete-all-output")
+    assert not stamps("a.*", ".")
+    assert Path("genomes/a.fa").exists()
 
 
-def test_a_misspelt_key_stops_before_any_job():
-    message = snakemake("--config", "sample=genomes", status=1)
-    assert "unknown key 'sample'; did you mean 'samples'?" in message
+def test_a_fault_in_the_configuration_stops_before_any_job(snakemake):
+    message = snakemake("--config", "samples=genomes", "mask=results/a.genes.bed", status=1)
+    assert "results/a.genes.bed: is an input, but would be replaced" in message
     assert "Traceback" not in message
     assert not Path("results").exists()
 
 
-def test_a_killed_run_resumes():
-    os.mkfifo("genomes/z.fa")  # holds the job up after the other samples
-    command = [*SNAKEMAKE, "--cores", "1", "--config", "samples=genomes"]
+def test_a_killed_run_resumes(snakemake):
+    os.mkfifo("genomes/z.fa")  # holds the batch up after the other samples
+    Path("config/config.yaml").write_text("{samples: genomes, batch_above: 2}")
+    command = [sys.executable, "-m", "snakemake", "--cores", "1"]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not Path("results/.hmmgene/z.genes.json").exists():
             time.sleep(0.05)
         os.killpg(process.pid, signal.SIGKILL)
     finished = stamps("[ab].*")
-    assert len(finished) == 14
+    assert Path("results/b.genes.json") in finished
     Path("genomes/z.fa").unlink()
-    Path("genomes/z.fa").write_bytes(Path("genomes/a.fa").read_bytes())
+    shutil.copy("genomes/a.fa", "genomes/z.fa")
 
-    snakemake("--unlock")
-    snakemake("--config", "samples=genomes")
-    assert [row["status"] for row in summary()] == ["ok"] * 3
+    snakemake("--nolock")  # saves the run that --unlock would take
+    assert statuses() == dict.fromkeys("abz", "ok")
     assert stamps("[ab].*") == finished
-    assert not list(Path("results").glob(".hmmgene-*"))
 
 
-def test_another_workflow_can_use_a_samples_file(write_fasta, bacterial_dna):
-    count = Path("inner/results/b.genes.count.json")
-    Path("importer.smk").write_text(IMPORTER)
-    snakemake("--snakefile", "importer.smk")
-    first = int(count.read_text())
-    assert "Nothing to be done" in snakemake("--snakefile", "importer.smk")
-    write_fasta("genomes/b.fa", {"c": bacterial_dna[:19_000]})
-    snakemake("--snakefile", "importer.smk")
-    assert int(count.read_text()) > first > 0
-
-
-def test_scattered_cluster_jobs_give_the_bytes_of_the_bare_command(
-    write_fasta, human_dna, hmmgene, contents
+@pytest.mark.parametrize("storage", [[], ["--default-storage-provider", "fs"]], ids=["", "fs"])
+def test_another_workflow_makes_the_sequences_and_uses_the_files(
+    snakemake, storage, write_fasta, bacterial_dna
 ):
-    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
-    write_fasta("big.fa", {f"c{number}": human_dna[number:] for number in range(5)})
-    Path("submit").write_text(
-        '#!/bin/sh\necho "$1" >> submitted\nsh "$1" >&2 2>> jobs.log\necho $$\n'
-    )
-    Path("submit").chmod(0o755)
-    snakemake(
-        *(
-            "--executor",
-            "cluster-generic",
-            "--cluster-generic-submit-cmd",
-            "./submit",
-            "--jobs",
-            "4",
-        ),
-        *("--seconds-between-status-checks", "1"),
-        *("--config", "samples=big.fa", "tasks=cpg", "scatter_megabases=3"),
-    )
-    assert len(Path("submitted").read_text().splitlines()) == 4
-    assert hmmgene("cpg", "big.fa", "-o", "bare").status == 0
-    for name, content in contents(Path("bare")).items():
-        assert Path("results", name).read_bytes() == content
+    if storage:
+        pytest.importorskip("snakemake_storage_plugin_fs")
+    Path("importer.smk").write_text(IMPORTER)
+    arguments = ("--snakefile", "importer.smk", *storage)
+    planned = jobs(snakemake(*arguments))
+    assert (planned["annotation_annotate"], planned["annotation_genes"]) == (1, 2)
+    assert statuses("inner/results") == {"a": "ok", "b": "ok"}
+    logs = "".join(path.read_text() for path in Path("inner/logs").glob("*/*.log"))
+    assert sorted(re.findall(r"(\w+): annotate", logs)) == ["a", "b"]  # once each
+    first, untouched = int(Path("counts/b.txt").read_text()), stamps("a.*", "inner/results")
+    assert Path("inner/results/a.coding.forward.bw") in untouched
+    assert "Nothing to be done" in snakemake(*arguments)
 
-
-def test_the_slurm_profile_passes_a_dry_run():
-    pytest.importorskip("snakemake_executor_plugin_slurm")
-    plan = snakemake("--profile", "profiles/slurm", "--dry-run")
-    assert re.search(r"annotate +1\n", plan)
-    assert re.search(r"resources: .*mem_mb=\d+", plan)
-    assert re.search(r"resources: .*runtime=\d+", plan)
-    assert not Path("results").exists()
+    write_fasta("genomes/b.fa", {"c": bacterial_dna[:19_000]})
+    snakemake(*arguments)
+    assert int(Path("counts/b.txt").read_text()) > first > 0
+    assert stamps("a.*", "inner/results") == untouched

@@ -15,8 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "region",
         nargs="?",
-        metavar="CONTIG[:FIRST-LAST]",
-        help="counted from 1, both ends included; default: around the first features",
+        metavar="REGION",
+        help="CONTIG, CONTIG:FIRST-LAST counted from 1, or a feature's ID or locus tag; "
+        "default: around the first features",
     )
     add("-o", "--output", type=Path, required=True, metavar="FILE", help=", ".join(_FORMATS))
 

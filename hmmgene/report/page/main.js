@@ -10,14 +10,23 @@ function formatNumber(value, digits = 0) {
   return value?.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "";
 }
 
-const { columns, plots, samples } = JSON.parse(byId("data").textContent);
-const count = (status) => formatNumber(samples.filter((sample) => sample.status === status).length);
-byId("totals").textContent =
-  `Samples: ${formatNumber(samples.length)} · Failed: ${count("failed")} · Outliers: ${count("outlier")}`;
-
-function warnings(sample) {
-  byId("warnings").textContent = sample.warnings && `Warning for ${sample.sample}: ${sample.warnings}`;
+function countOf(number, noun) {
+  return `${formatNumber(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-const panels = [warnings, distributions(plots, samples), genomeView()];
-sampleTable(columns, samples, (sample) => panels.forEach((show) => show(sample)));
+function cellText(sample, { key, digits }) {
+  return digits === null ? (sample[key] ?? "") : formatNumber(sample[key], digits);
+}
+
+const data = JSON.parse(byId("data").textContent);
+const count = (filter) => formatNumber(data.samples.filter(FILTERS[filter]).length);
+byId("totals").textContent =
+  `Samples: ${count("")} · Failed: ${count("failed")} · Outliers: ${count("outlier")} · With warnings: ${count("warning")}`;
+byId("meanings").append(...data.columns.slice(1).flatMap(({ title, meaning }) => [
+  element("dt", { textContent: title }),
+  element("dd", { textContent: meaning }),
+]));
+
+const genome = genomeView();
+const panels = [sampleDetails(data, genome.find), distributions(data.plots, data.samples), genome.show];
+sampleTable(data, (sample) => panels.forEach((show) => show(sample)));

@@ -74,7 +74,8 @@ function chart(plot, pooled, sample) {
 function distributions(plots, samples) {
   const pooled = plots.map((plot) => pool(plot, samples));
   return (sample) => {
-    byId("chosen").textContent = sample.sample;
-    byId("plots").replaceChildren(...plots.map((plot, i) => chart(plot, pooled[i], sample)));
+    const charts = plots.flatMap((plot, i) => (plot.key in sample.plots ? [chart(plot, pooled[i], sample)] : []));
+    byId("plots").replaceChildren(...charts);
+    byId("distributions").hidden = !charts.length;
   };
 }

@@ -2,13 +2,20 @@
 
 const PAGE_ROWS = 25;
 const collator = new Intl.Collator("en", { numeric: true });
+const FILTERS = {
+  "": () => true,
+  failed: (sample) => sample.error,
+  outlier: (sample) => sample.outliers.length,
+  warning: (sample) => sample.warnings,
+};
 
-function sampleTable(columns, samples, onSelect) {
+function sampleTable({ columns: allColumns, samples, peers }, onSelect) {
+  const columns = allColumns.filter((column) => column.shown === "table");
   const headings = columns.map(heading);
   let [sorted, shown, first, selected] = [samples, samples, 0, null];
 
   function heading(column) {
-    const cell = element("th", { className: column.digits === null ? "" : "number" });
+    const cell = element("th", { className: column.digits === null ? "" : "number", title: column.meaning });
     cell.append(element("button", { textContent: column.title }));
     cell.onclick = () => sort(column, cell);
     return cell;
@@ -28,8 +35,13 @@ function sampleTable(columns, samples, onSelect) {
 
   function filter() {
     const [text, status] = [byId("search").value.toLowerCase(), byId("status").value];
-    shown = sorted.filter((s) => s.sample.toLowerCase().includes(text) && s.status.includes(status));
-    draw(0);
+    shown = sorted.filter((s) => s.sample.toLowerCase().includes(text) && FILTERS[status](s));
+    turnTo(0);
+  }
+
+  function turnTo(from) {
+    draw(from);
+    byId("samples").parentElement.scrollTop = 0;
   }
 
   function row(sample) {
@@ -37,15 +49,18 @@ function sampleTable(columns, samples, onSelect) {
     line.classList.toggle("selected", sample === selected);
     line.onclick = () => select(sample);
     line.onkeydown = (event) => event.key === "Enter" && select(sample);
-    for (const { key, digits } of columns) {
+    for (const column of columns) {
       const cell = line.insertCell();
-      if (sample.error && key === "status") {
+      if (sample.error && column.key === "status") {
         Object.assign(cell, { textContent: `failed: ${sample.error}`, colSpan: columns.length - 1 });
         break;
       }
-      cell.textContent = digits === null ? sample[key] : formatNumber(sample[key], digits);
-      cell.classList.toggle("number", digits !== null);
-      cell.classList.toggle("outlier", sample.outliers.includes(key));
+      cell.textContent = cellText(sample, column);
+      cell.classList.toggle("number", column.digits !== null);
+      if (sample.outliers.includes(column.key)) {
+        cell.classList.add("outlier");
+        cell.title = outlierNote(sample, column, peers[sample.peers]);
+      }
     }
     return line;
   }
@@ -68,7 +83,7 @@ function sampleTable(columns, samples, onSelect) {
 
   byId("samples").tHead.insertRow().append(...headings);
   byId("search").oninput = byId("status").onchange = filter;
-  byId("previous").onclick = () => draw(first - PAGE_ROWS);
-  byId("next").onclick = () => draw(first + PAGE_ROWS);
+  byId("previous").onclick = () => turnTo(first - PAGE_ROWS);
+  byId("next").onclick = () => turnTo(first + PAGE_ROWS);
   select(samples.find((sample) => sample.excerpt) ?? samples[0]);
 }

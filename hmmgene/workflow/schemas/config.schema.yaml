@@ -4,8 +4,8 @@ type: object
 required: [samples]
 properties:
   samples:
-    description: the path of a sample sheet or of a folder of FASTA files
-    type: string
+    description: the path of a sample sheet or of a folder, or a mapping from names to paths
+    type: [string, object]
     minLength: 1
   results:
     description: the path of the folder for the results, without braces or angle brackets
@@ -33,6 +33,11 @@ properties:
         annotation:
           description: a path
           type: [string, "null"]
+  batch_above:
+    description: a whole number of samples
+    type: integer
+    minimum: 0
+    default: 10
   batch_minutes:
     description: a number of minutes above 0
     type: number
