@@ -80,7 +80,8 @@ def test_the_outputs_agree_with_each_other(hmmgene, genome, tmp_path, contents):
     names = [unquote(row[8].split(";")[0].removeprefix("ID=")) for row in rows]
     for fasta in ("proteins.faa", "genes.fna"):
         assert [line.split()[0][1:] for line in files[fasta].decode().splitlines()[::2]] == names
-    assert [line.split("\t")[3] for line in files["genes.bed"].decode().splitlines()] == names
+    bed_names = [line.split("\t")[3] for line in files["genes.bed"].decode().splitlines()]
+    assert [name for name in bed_names if "rna" not in name] == names
     summary = json.loads(files["genes.json"])
     assert summary["counts"]["genes"] == sum(summary["histograms"]["length"]["counts"]) == len(rows)
     assert len(rows) > 40

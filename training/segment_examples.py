@@ -15,8 +15,8 @@ from hmmgene.annotators.segment.model import EXAMPLES
 from hmmgene.compute.arrays import Floats
 from hmmgene.hmm import HMM, Categorical, DnaContext
 from hmmgene.hmm.files import Document
+from hmmgene.io.annotations.bed_rows import read_bed
 from hmmgene.io.annotations.genes import read_annotation
-from hmmgene.io.annotations.intervals import read_bed
 from hmmgene.io.sequences.samples import open_sequences
 from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
 

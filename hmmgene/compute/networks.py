@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Weights
-from hmmgene.compute.descent import Adam as Adam
 from hmmgene.compute.jit import inline, reducing_kernel
 
 WIDTH_STEP = 2 * lanes.WIDTH  # a dense layer's width is a multiple of this

@@ -247,9 +247,3 @@ class _Members(Mapping[str, NDArray[Any]]):
 
     def __len__(self) -> int:
         return len(self._members)
-
-
-def read_model(name: str | Path, kind: str, newest_version: int) -> ModelFile:
-    """A whole file, for a loader that checks it by itself."""
-    whole = ModelFormat(kind, newest_version, lambda file: file._replace(arrays=dict(file.arrays)))
-    return whole.load(name)
