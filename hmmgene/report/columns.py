@@ -11,7 +11,7 @@ class Column(NamedTuple):
     source: str = ""  # a path into the summaries; `any` stands for the sample's first task
     scale: int = 1
     spread: float = 0  # the least deviation of the logarithm; 0 if no value is an outlier
-    # table: in the page's table and for MultiQC. details: on the page, for the chosen sample.
+    # table: in the page's table. details: on the page, for the chosen sample.
     shown: Literal["table", "details", "file"] = "table"
 
 
@@ -43,7 +43,7 @@ COLUMNS = (
     Column("coding_percent", "Coding %", "The genes' coding length, as a share of all bases.",
            1, "genes.statistics.feature_density", 100, 0.02),
     Column("gene_length", "Gene length", "The mean length of a coding sequence, in bases.",
-           0, "genes.statistics.mean_length", spread=0.04),
+           0, "genes.statistics.mean_length", spread=0.04, shown="details"),
     Column("gene_probability", "Confidence", "The mean probability of the genes.",
            3, "genes.statistics.mean_probability", spread=0.01),
     _detail("gene_recall", "Gene recall", "The percentage of the reference's genes found.",
@@ -62,7 +62,7 @@ COLUMNS = (
     Column("island_percent", "In islands %", "The share of all bases that lie in islands.",
            2, "cpg.statistics.feature_density", 100, 0.1),
     Column("island_length", "Island length", "The mean length of an island, in bases.",
-           0, "cpg.statistics.mean_length", spread=0.1),
+           0, "cpg.statistics.mean_length", spread=0.1, shown="details"),
     Column("island_f1", "Island F1", f"{_F1}, over the bases of islands.",
            2, "evaluation.cpg.base.f1", spread=0.05),
     Column("segments", "Segments", "Stretches in one state of the segment model.",

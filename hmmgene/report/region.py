@@ -160,7 +160,12 @@ def _label_features(axes: Axes, features: Sequence[Drawn], level: int, span: Spa
         middle = min(max(middle, span.start + reach), span.end - reach)
         if middle - reach >= free_from:
             free_from = middle + reach
-            style = {"size": 7.5, "ha": "center", "color": "#444444", "parse_math": False}
+            style: dict[str, Any] = {
+                "size": 7.5,
+                "ha": "center",
+                "color": "#444444",
+                "parse_math": False,
+            }
             axes.annotate(text, (middle, level - _BOX), (0, 2), textcoords="offset points", **style)
 
 
@@ -168,7 +173,7 @@ def _add_key(axes: Axes, genes: Sequence[GffRow]) -> None:
     kinds = set(map(_special_kind, genes))
     keys = [Patch(color=c, label=kind) for kind, c in _SPECIAL_COLOURS.items() if kind in kinds]
     if keys:
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
         axes.legend(handles=keys, ncols=len(keys), frameon=False, fontsize=9, **place)
 
 

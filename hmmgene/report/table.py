@@ -94,7 +94,10 @@ def _row(sample: Sample) -> Row:
 def _contig_figures(summary: Mapping[str, Any]) -> dict[str, float]:
     """Nothing if the options gave every contig its kind, since 0 would then prove nothing."""
     kinds = summary.get("contig_kinds")
-    if not kinds or (summary["settings"]["mode"] != "auto" and len(kinds) == 1):
+    if not kinds:
+        return {}
+    settings = summary["settings"]
+    if len(kinds) == 1 and (settings["mode"] != "auto" or settings["model"] or settings["hints"]):
         return {}
     foreign = kinds.get(foreign_kind(summary), {"contigs": 0, "bases": 0})
     return {
@@ -136,7 +139,8 @@ def _cell(value: Any) -> str:
 
 
 def write_multiqc(rows: Sequence[Row], path: Path) -> None:
-    shown = [column for column in filled_columns(rows)[1:] if column.shown == "table"]
+    columns = filled_columns(rows)[1:]  # the sample's name is each row's key
+    shown = [column for column in columns if column.shown == "table" or column.spread]
     content = {
         "id": "hmmgene",
         "section_name": "hmmgene",

@@ -184,7 +184,7 @@ def test_many_samples_can_be_sorted_filtered_and_opened(open_report, sample, res
     names = page.locator("#samples td:first-child")
     expect(names).to_have_count(25)
     expect(page.locator("td.outlier")).to_have_text("900")
-    note = "Genes is 900, where 4,149 is typical of the 301 samples with genes in "
+    note = "Genes: 900, where 4,149 is typical of the 301 samples with genes in "
     expect(page.locator("#notes")).to_contain_text(note)
     for first in ("odd", "s299"):
         page.get_by_role("button", name="Genes", exact=True).click()

@@ -4,7 +4,7 @@ const MIMAG = { rrnas: ["5S", "16S", "23S"], aminoAcids: 18 };
 
 function outlierNote(sample, column, peers) {
   const [value, median] = [sample, peers.medians].map((values) => formatNumber(values[column.key], column.digits));
-  return `${column.title} is ${value}, where ${median} is typical of the ${formatNumber(peers.size)} samples with ${peers.description}.`;
+  return `${column.title}: ${value}, where ${median} is typical of the ${formatNumber(peers.size)} samples with ${peers.description}.`;
 }
 
 function concerns(sample, columns, peers) {

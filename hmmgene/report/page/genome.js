@@ -58,10 +58,8 @@ function browserSettings({ tracks, lengths }, spans) {
     showChromosomeWidget: false, // it needs the whole-genome view, so the page has a list of its own
     search: false,
     loadDefaultGenomes: false,
-    showSequence: false,
     showIdeogram: false,
     showSampleNameButton: false,
-    showMultiSelectButton: false,
     tracks,
   };
 }
@@ -118,6 +116,7 @@ function genomeView() {
 
     const spans = whole || sample.excerpt.bases >= sample.bases ? null : new Map(sample.excerpt.spans);
     const browser = await igv.createBrowser(byId("browser").appendChild(element("div")), browserSettings(content, spans));
+    browser.findTracks("type", "sequence").forEach((track) => browser.removeTrack(track)); // it would be blank
     view = { sample, browser, spans, lengths: content.lengths, names: content.names };
     browser.doSearch = search;
     browser.on("trackclick", popup);

@@ -28,6 +28,6 @@ function moveTo(browser, { chr, start, end }, lengths) {
   const bases = Math.max(last - first, browser.minimumBases());
   const bpPerPixel = bases / browser.calculateViewportWidth(1);
   Object.assign(browser.referenceFrameList[0], { chr, start: first, end: first + bases, bpPerPixel });
-  for (const track of browser.trackViews) track.viewports.forEach((viewport) => viewport.popover?.hide());
+  for (const popup of browser.root.querySelectorAll(".igv-ui-popover")) popup.style.display = "none";
   return browser.updateViews();
 }
