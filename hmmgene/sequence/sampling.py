@@ -6,17 +6,15 @@ whichever strand each is given, and wherever a circle begins.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmgene.compute.arrays import Flags, Indices
+from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.compute.jit import inline, kernel
-from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs, reverse_complement
-from hmmgene.sequence.pieces import Mask, split
+from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
+from hmmgene.sequence.pieces import Mask, copy_bases, split
 
 # A lot comes from so few bases that close strains draw nearly all the same lots.
 _LOT_BASES = 32
@@ -24,10 +22,11 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which sca
 _PART_BASES = 1_000_000  # fixed, so that the thread count cannot change the order of a sum
 
 
-class _Window(NamedTuple):
-    lot: float
-    bases: bytes  # these settle the order of windows with equal lots
-    lower_case: bytes
+class _Windows(NamedTuple):
+    lots: Floats
+    bases: Bases  # end to end
+    offsets: Indices
+    lower_case: Bases | None  # ones and zeros, likewise
 
 
 def even_sample(
@@ -43,21 +42,44 @@ def even_sample(
     strand. Every leading part of the result is an even sample too. The result has `lower_case`
     if any batch has. The batches are read once, and never held.
     """
-    kept: list[_Window] = []
-    highest_lot, has_case = 1.0, False
+    kept = _Windows(np.empty(0), np.empty(0, np.uint8), np.zeros(1, np.int64), None)
     for batch in batches:
-        has_case |= batch.lower_case is not None
-        kept += _lowest_windows(batch, window, limit, highest_lot, mask, circular)
-        kept.sort()
-        enough = int(np.searchsorted(np.cumsum([len(each.bases) for each in kept]), limit))
-        if enough < len(kept):
-            kept, highest_lot = kept[: enough + 1], kept[enough].lot
-    arrays = [np.frombuffer(each.bases, np.uint8) for each in kept] or [np.empty(0, np.uint8)]
-    sample = Contigs.from_arrays([""] * len(arrays), arrays)
-    if not has_case:
-        return sample
-    cases = bytearray().join(each.lower_case.ljust(len(each.bases), b"\0") for each in kept)
-    return replace(sample, lower_case=np.frombuffer(cases, np.bool_))
+        is_full = len(kept.bases) >= limit
+        fresh = _lowest_windows(
+            batch, window, limit, kept.lots[-1] if is_full else 1, mask, circular
+        )
+        kept = _first_drawn(_joined(kept, fresh) if len(kept.lots) else fresh, limit)
+    offsets = kept.offsets if len(kept.lots) else np.zeros(2, np.int64)
+    count = len(offsets) - 1
+    lower_case = None if kept.lower_case is None else kept.lower_case.view(np.bool_)
+    linear = np.zeros(count, np.bool_)
+    return Contigs([""] * count, [""] * count, kept.bases, offsets, linear, lower_case)
+
+
+def _joined(first: _Windows, second: _Windows) -> _Windows:
+    lower_case = None
+    if first.lower_case is not None or second.lower_case is not None:
+        cases = (0 * w.bases if w.lower_case is None else w.lower_case for w in (first, second))
+        lower_case = np.concatenate(list(cases))
+    return _Windows(
+        np.append(first.lots, second.lots),
+        np.append(first.bases, second.bases),
+        np.append(first.offsets, second.offsets[1:] + first.offsets[-1]),
+        lower_case,
+    )
+
+
+def _first_drawn(windows: _Windows, limit: int) -> _Windows:
+    """The fewest that hold `limit` bases, by lot. Their whole sequences settle any ties."""
+    order = np.argsort(windows.lots)
+    lots, starts, ends = windows.lots[order], windows.offsets[order], windows.offsets[order + 1]
+    tied = np.flatnonzero(np.isin(lots, lots[1:][lots[1:] == lots[:-1]])).tolist()
+    ranked = sorted(tied, key=lambda i: (lots[i], windows.bases[starts[i] : ends[i]].tobytes()))
+    starts[tied], ends[tied] = starts[ranked], ends[ranked]
+    count = np.searchsorted(np.cumsum(ends - starts), limit) + 1
+    spans = starts[:count], ends[:count], np.zeros(len(lots), np.bool_)
+    lower_case = None if windows.lower_case is None else _gather(windows.lower_case, *spans)[0]
+    return _Windows(lots[:count], *_gather(windows.bases, *spans), lower_case)
 
 
 def lot(bases: Bases) -> float:
@@ -79,7 +101,7 @@ def in_parts(contigs: Contigs, limit: int | None = None) -> list[Contigs]:
 
 def _lowest_windows(
     batch: Contigs, window: int, limit: int, highest_lot: float, mask: Mask | None, circular: bool
-) -> list[_Window]:
+) -> _Windows:
     """Those of one batch that may belong to the sample."""
     pieces = split(batch, circular, mask, flank=0)
     turned = np.empty(len(pieces.starts), np.bool_)
@@ -101,22 +123,21 @@ def _lowest_windows(
     if enough < len(order):
         highest_lot = min(highest_lot, lots[order[enough]])
 
-    def cut(index: int) -> _Window:
-        bases = pieces.bases[starts[index] : ends[index]]
-        lower_case = np.empty(0, np.bool_)
-        if batch.lower_case is not None:
-            contig = pieces.contig[piece[index]]
-            first = starts[index] - pieces.origins[contig] + pieces.turns[contig]
+    wanted = np.flatnonzero(lots <= highest_lot)
+    starts, ends, reverse = starts[wanted], ends[wanted], reverse[wanted]
+    lower_case = None
+    if batch.lower_case is not None:
+        cases = [np.empty(0, np.bool_)]
+        contigs = pieces.contig[piece[wanted]]
+        for contig, start, end, is_turned in zip(contigs, starts, ends, reverse, strict=True):
             whole = batch.lower_case[batch.offsets[contig] : batch.offsets[contig + 1]]
-            lower_case = whole.take(np.arange(first, first + len(bases)), mode="wrap")
-        if reverse[index]:
-            bases, lower_case = reverse_complement(bases), lower_case[::-1]
-        return _Window(lots[index], bases.tobytes(), lower_case.tobytes())
-
-    return [cut(index) for index in np.flatnonzero(lots <= highest_lot).tolist()]
+            positions = np.arange(start, end) - pieces.origins[contig] + pieces.turns[contig]
+            cases.append(whole.take(positions[::-1] if is_turned else positions, mode="wrap"))
+        lower_case = np.concatenate(cases).view(np.uint8)
+    return _Windows(lots[wanted], *_gather(pieces.bases, starts, ends, reverse), lower_case)
 
 
-def _lots(bases: Bases, starts: Indices, ends: Indices, reverse: Flags) -> NDArray[np.float64]:
+def _lots(bases: Bases, starts: Indices, ends: Indices, reverse: Flags) -> Floats:
     lots = np.empty(len(starts))
     _hash_middles(bases, starts, ends, reverse, lots)
     return lots
@@ -124,7 +145,25 @@ def _lots(bases: Bases, starts: Indices, ends: Indices, reverse: Flags) -> NDArr
 
 @inline
 def _complement(base: int) -> int:
-    return base if base == UNKNOWN else 3 - base
+    return base if base == UNKNOWN else base ^ 3
+
+
+@kernel
+def _gather(source: Bases, starts: Indices, ends: Indices, reverse: Flags) -> tuple[Bases, Indices]:
+    """The spans end to end, each from the strand that `reverse` says, and their offsets."""
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    for span in range(len(starts)):
+        offsets[span + 1] = offsets[span] + ends[span] - starts[span]
+    gathered = np.empty(offsets[-1], np.uint8)
+    for span in range(len(starts)):
+        target, length = gathered[offsets[span] :], ends[span] - starts[span]
+        if reverse[span]:
+            last = ends[span] - 1
+            for index in range(length):
+                target[index] = _complement(source[np.uint64(last - index)])
+        else:
+            copy_bases(source[starts[span] :], target, length)
+    return gathered, offsets
 
 
 @kernel
@@ -140,7 +179,7 @@ def _find_turned(bases: Bases, starts: Indices, ends: Indices, turned: Flags) ->
 
 @kernel
 def _hash_middles(
-    bases: Bases, starts: Indices, ends: Indices, reverse: Flags, lots: NDArray[np.float64]
+    bases: Bases, starts: Indices, ends: Indices, reverse: Flags, lots: Floats
 ) -> None:
     """The ends of contigs are often alike, as repeats or adapters, so the middle is hashed."""
     for index in range(len(starts)):

@@ -7,7 +7,9 @@ import pytest
 from Bio.Seq import reverse_complement
 
 from hmmgene import find_genes
+from hmmgene.annotators.prokaryote.mixtures import is_mixture
 from hmmgene.features import Gene, RnaGene
+from hmmgene.io.sequences.samples import open_sequences
 
 proteins_of = partial(find_genes, mode="prokaryote", features="cds")
 
@@ -113,3 +115,13 @@ def test_only_the_chosen_features_are_reported(bacterial_dna, features, types):
 
 def test_the_smallest_ribosomal_protein_is_found(genome_genes):
     assert any(len(gene.protein) < 50 and "RLYVIN" in gene.protein for gene in genome_genes)  # L36
+
+
+def test_one_genome_is_told_from_a_mixture(bacterial_dna, gc_rich_dna, records):
+    draft = {
+        f"c{start}": bacterial_dna[start : start + 10_000] for start in range(0, 300_000, 10_000)
+    }
+    others = {f"g{start}": gc_rich_dna[start:][:10_000] for start in range(0, 20_000, 1000)}
+    assert not is_mixture(open_sequences(records(**draft)))
+    assert not is_mixture(open_sequences(records(**draft, plasmid=gc_rich_dna[:20_000])))
+    assert is_mixture(open_sequences(records(**draft, **others)))

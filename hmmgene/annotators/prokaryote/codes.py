@@ -7,12 +7,20 @@ import numpy as np
 from hmmgene.annotators.prokaryote.candidates.evidence import Evidence
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
 from hmmgene.annotators.prokaryote.model import Model
-from hmmgene.annotators.prokaryote.scoring.parsing import Parse, parse
+from hmmgene.annotators.prokaryote.scoring.parsing import (
+    FOR_A_GENOME,
+    FOR_A_MIXTURE,
+    FOR_LEARNING,
+    Cuts,
+    Parse,
+    parse,
+)
 from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
 from hmmgene.annotators.prokaryote.scoring.statistics import DETECTED_CODES
 from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.jit import kernel
-from hmmgene.sequence.layout import Layout
+from hmmgene.sequence.dna import Contigs
+from hmmgene.sequence.layout import Layout, lay_out
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
 _MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA
@@ -46,6 +54,7 @@ class Reader(NamedTuple):
     priors: Weights
     rules: GeneRules
     evidence: Evidence
+    cuts: Cuts
 
     @classmethod
     def of(
@@ -59,7 +68,13 @@ class Reader(NamedTuple):
         """By default all pieces are read, with the evidence that the sequence itself gives."""
         pieces = np.arange(len(layout.starts)) if pieces is None else pieces
         evidence = evidence or Evidence.gather(layout)
-        return cls(layout, pieces, model, model.class_priors(layout, pieces), rules, evidence)
+        cuts = FOR_A_GENOME if model.scope == "genome" else FOR_A_MIXTURE
+        return cls(layout, pieces, model, model.class_priors(layout, pieces), rules, evidence, cuts)
+
+    @classmethod
+    def for_learning(cls, contigs: Contigs, model: Model, rules: GeneRules) -> "Reader":
+        """A quicker reader, whose unlikely genes and starts are not to be trusted."""
+        return cls.of(lay_out(contigs), model, rules, Evidence())._replace(cuts=FOR_LEARNING)
 
     def read(self, code: int | None) -> list[Reading]:
         """In the given code, or else in the model's, or else in each contig's own."""
@@ -70,7 +85,7 @@ class Reader(NamedTuple):
     def _read(self, code: int, pieces: Indices) -> Reading:
         scorer = self.model.scorer(code)
         found = find_candidates(self.layout, scorer.code, self.rules, pieces)
-        parsed = parse(self.layout, found, scorer, self.priors, self.evidence)
+        parsed = parse(self.layout, found, scorer, self.priors, self.evidence, self.cuts)
         return Reading(pieces, scorer, self.priors, parsed)
 
     def in_own_codes(self, owner: Indices) -> list[Reading]:

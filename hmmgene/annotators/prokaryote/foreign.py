@@ -13,8 +13,7 @@ from hmmgene.compute.arrays import Indices
 from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.layout import Layout
 
-_LONGEST_PLASMID = 1_000_000  # bases; a longer contig always gets the genome's model
-_SHORTEST_PLASMID = 1000  # and so does a shorter one, as its composition says too little
+_SHORTEST = 1000  # bases; the composition of a shorter contig says too little
 _MARGIN = 10.0  # nats by which a general class must predict a contig better than the genome's own
 _NONE = np.empty(0, np.int64)
 
@@ -26,7 +25,7 @@ def contigs_apart(contigs: Contigs, layout: Layout, model: Model) -> Indices:
     lengths = contigs.lengths
     if model.scope == "mixture":
         return np.flatnonzero(lengths >= LEAST_TO_LEARN_FROM)
-    is_judged = (lengths >= _SHORTEST_PLASMID) & (lengths <= _LONGEST_PLASMID)
+    is_judged = (lengths >= _SHORTEST) & (lengths <= model.longest_foreign)
     pieces = np.flatnonzero(is_judged[layout.contig])
     if not len(pieces):
         return _NONE

@@ -37,6 +37,7 @@ class Model:
     only_code: int | None = None  # if the user chose one
     # For contigs that are called as if they had been given alone; None if there are to be none.
     general: "Model | None" = None
+    longest_foreign: int = 2**62  # bases; a longer contig always gets a genome model
     coding_share: float = 1.0  # of the bases that a genome model was just trained on
     recoded: frozenset[str] = frozenset()  # "Sec" and "Pyl", if the sample has their tRNAs
     _scorers: dict[int, Scorer] = field(default_factory=dict, init=False, compare=False)

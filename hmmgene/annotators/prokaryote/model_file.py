@@ -43,6 +43,7 @@ def model_bytes(model: Model) -> bytes:
         "scope": model.scope,
         "code": model.code,
         "only_code": model.only_code,
+        "longest_foreign": model.longest_foreign,
         "recoded": sorted(model.recoded),
     }
     arrays = _count_arrays("", model.statistics)
@@ -81,6 +82,7 @@ def _build(file: ModelFile) -> Model:
         networks,
         only_code=None if only_code is None else _checked_code(only_code),
         general=general,
+        longest_foreign=int(file.number("longest_foreign", least=0)),
         recoded=frozenset(file.header["recoded"]) & {"Sec", "Pyl"},
     )
 
@@ -122,7 +124,7 @@ def _from_version_1(file: ModelFile) -> ModelFile:
     counts = {name: file.arrays[name] for name in SHAPES}
     if file.header["scope"] != "genome":  # the bacterial classes came before the archaeal ones
         counts = {name: array[CLASS_ORDER] for name, array in counts.items()}
-    upgraded = ModelFile(KIND, 2, {**file.header, "recoded": []}, counts)
+    upgraded = ModelFile(KIND, 2, {**file.header, "longest_foreign": 0, "recoded": []}, counts)
     return _with_networks(upgraded, _stored_general().networks)
 
 

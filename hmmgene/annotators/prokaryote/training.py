@@ -29,6 +29,7 @@ from hmmgene.sequence.genetic_codes import genetic_code
 from hmmgene.sequence.layout import Layout, lay_out
 
 MOST_ANNOTATED_BASES = 100_000_000
+_LONGEST_PLASMID = 500_000  # bases; few are longer, and few chromosomes shorter
 _ROUNDS = 4  # of expectation-maximisation
 
 
@@ -49,6 +50,8 @@ def train(
         model, counts = _guided(finder, general, samples, annotation)
         finder = GeneFinder(model, "trained on an annotation", options, mask)
         report = finder.summary() | counts
+    # Whoever gives this model for another genome means it to be used on the chromosome.
+    finder = replace(finder, model=replace(finder.model, longest_foreign=_LONGEST_PLASMID))
     return Trained(finder.model_bytes(), report)
 
 

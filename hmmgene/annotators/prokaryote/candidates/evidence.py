@@ -24,15 +24,15 @@ _CERTAIN = 1000.0  # nats that no rival can make up
 
 class Evidence(NamedTuple):
     # Sorted, disjoint spans on both strands of a layout:
-    satellites: Intervals
-    rna: Intervals  # RNA genes and CRISPR arrays
+    satellites: Intervals = _NO_SPANS
+    rna: Intervals = _NO_SPANS  # RNA genes and CRISPR arrays
     annotated: Indices = _NO_CANDIDATES  # the candidates that are known to be genes
 
     @classmethod
     def gather(cls, layout: Layout, rna: Intervals | None = None) -> "Evidence":
         """`rna` holds spans on the layout's forward strand."""
         if rna is None or not len(rna):
-            return cls(find_satellites(layout), _NO_SPANS)
+            return cls(find_satellites(layout))
         both_strands = np.concatenate([rna, layout.size - rna[:, ::-1]])
         return cls(find_satellites(layout), merge_intervals(both_strands))
 

@@ -10,7 +10,13 @@ from hmmgene.annotators.prokaryote.codes import Reader
 from hmmgene.annotators.prokaryote.learning.counting import count
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.scoring.composition import class_fits
-from hmmgene.annotators.prokaryote.scoring.statistics import ARCHAEAL, Statistics, summed, updated
+from hmmgene.annotators.prokaryote.scoring.statistics import (
+    ARCHAEAL,
+    DETECTED_CODES,
+    Statistics,
+    summed,
+    updated,
+)
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.threads import ordered_map
@@ -22,12 +28,13 @@ from hmmgene.sequence.sampling import even_sample, in_parts
 
 LEAST_TO_LEARN_FROM = 100_000  # bases
 # The bases that each round of expectation-maximisation reads. Early rounds only point the way.
-GENOME_ROUNDS = (300_000, 1_000_000, 8_000_000)
-METAGENOME_ROUNDS = (1_000_000, 4_000_000)
+GENOME_ROUNDS = (200_000, 700_000, 5_000_000)
+METAGENOME_ROUNDS = (500_000, 3_000_000)
 
 _GENOME_WINDOW = 50_000  # bases; few genes are cut
 _METAGENOME_WINDOW = 10_000  # many members are sampled
-_BASES_FOR_CODE = 150_000
+_OPENING_BASES, _STRETCH = 150_000, 6000
+_USUAL_MAJORITY = 0.6  # more than half, as a recoded stretch may show no sign of it
 # Most foreign genes are close to their host in GC content, and a little poorer. The remaining
 # classes are spread over the range in which mobile genes occur.
 _CLOSE_SHIFTS, _ARCHAEAL_SHIFT, _MOBILE_GC = (-0.11, -0.04, 0.04), -0.06, (0.28, 0.7)
@@ -68,6 +75,26 @@ def _own_and_foreign(own: int, gc: Floats) -> Indices:
     return np.array([*classes, nearest(_ARCHAEAL_SHIFT, True)])
 
 
+def _opening(sample: Contigs) -> Contigs:
+    """Short stretches of many windows, which show what most of a genome is like."""
+    lengths = np.minimum(sample.lengths, _STRETCH)
+    count = min(int(np.searchsorted(np.cumsum(lengths), _OPENING_BASES)) + 1, len(lengths))
+    return Contigs.from_arrays([""] * count, [sample[i][:_STRETCH] for i in range(count)])
+
+
+def _code_of_most(opening: Contigs, guess: Model, rules: GeneRules) -> int:
+    """A vote comes first, since a few recoded contaminants would win on total likelihood."""
+    reader = Reader.for_learning(opening, guess, rules)
+    layout = reader.layout
+    lengths = layout.ends - layout.starts
+    voter = (np.cumsum(lengths) - lengths) // _STRETCH
+    readings = reader.in_own_codes(voter)
+    usual = sum(lengths[each.pieces].sum() for each in readings if each.code == DETECTED_CODES[0])
+    if usual > _USUAL_MAJORITY * lengths.sum():
+        return DETECTED_CODES[0]
+    return reader.in_own_codes(0 * voter)[0].code
+
+
 def self_train(
     general: Model,
     sample: Contigs,
@@ -77,15 +104,13 @@ def self_train(
     rounds: Sequence[int] = GENOME_ROUNDS,
 ) -> Model:
     """A genome model. Without a `code`, the sample's is found first."""
-    opening = lay_out(in_parts(sample, _BASES_FOR_CODE)[0])
-    guess = first_guess(general, opening)
-    if code is None:
-        one_owner = np.zeros(len(opening.starts), np.int64)
-        code = Reader.of(opening, guess, rules).in_own_codes(one_owner)[0].code
+    opening = _opening(sample)
+    guess = first_guess(general, lay_out(opening))
+    code = code or _code_of_most(opening, guess, rules)
     model = guess = guess.in_code(code)
 
     def learn(part: Contigs) -> Statistics:
-        return expected_counts(Reader.of(lay_out(part), model, rules))
+        return expected_counts(Reader.for_learning(part, model, rules))
 
     for limit in rounds:
         model.scorer(code)  # built once, before the threads need it
@@ -115,7 +140,7 @@ def adapt(
     model = general
 
     def learn(part: Contigs) -> Statistics:
-        return expected_counts(Reader.of(lay_out(part), model, rules), code)
+        return expected_counts(Reader.for_learning(part, model, rules), code)
 
     for limit in METAGENOME_ROUNDS:
         seen = summed(ordered_map(learn, in_parts(sample, limit), threads))

@@ -33,7 +33,7 @@ from hmmgene.annotators.prokaryote.scoring.starts import TERMS
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Weights
 from hmmgene.compute.jit import inline, kernel
-from hmmgene.sequence.dna import A, C, G, T
+from hmmgene.sequence.dna import UNKNOWN, A, Bases, C, G, T
 from hmmgene.sequence.genetic_codes import CODONS
 
 _BASE_KINDS = ("gc1", "gc2", "gc3", "purine1", "purine2", "purine3", "t2", "known")
@@ -80,6 +80,7 @@ GENE_INPUTS = InputRow(
 _SURE, _SURE_ENOUGH = 1e-9, 4.0  # limits of the lattice's probability, and of its log-odds
 _EVEN_SCORE, _SMALL_SCORE = 7.0, 5.0  # nats at which a lone gene has even odds; nats of noise
 _SHORT_GENE = 150  # bases
+_PLAINLY_CODING, _GLANCE = 60.0, 90  # with this content in nats, so many bases are read
 _FLANK = 66  # bases before the start and after the stop, within the layout's padding
 _LOCAL_REACH = 375  # bases on each side of the ORF's centre that give the local GC content
 _LONG_PIECE = 20_000  # bases; longer pieces all look alike
@@ -133,6 +134,15 @@ def _count_kinds(codons: NDArray[np.uint8], start: int, end: int, kinds: Weights
 
 
 @inline
+def _gc_content(bases: Bases, start: int, end: int, usual: float) -> float:
+    strong = known = 0
+    for base in bases[start:end]:
+        strong += (base == C) | (base == G)
+        known += base != UNKNOWN
+    return (strong + usual) / (known + 1)
+
+
+@inline
 def _best_frame(shortlist: Shortlist, piece: int, start: int, length: int, shifts: tuple) -> float:
     """The highest rate among spans that begin at these shifts from `start`."""
     codons, table, priors = shortlist.layout.codons, shortlist.table, shortlist.priors
@@ -147,14 +157,18 @@ def _best_frame(shortlist: Shortlist, piece: int, start: int, length: int, shift
 def _describe_rates(row: Row, shortlist: Shortlist, index: int) -> None:
     codons, found = shortlist.layout.codons, shortlist.found
     start, end, piece = found.start[index], found.end[index], found.piece[index]
-    read = min(end - start, 3 * LONGEST_READ)
+    is_plain = shortlist.content[index] > _PLAINLY_CODING
+    read = min(end - start, _GLANCE if is_plain else 3 * LONGEST_READ)
+    edges = found.edges[index]
     row.whole = shortlist.content[index] / (end - start)
     best, own = span_content(codons, shortlist.table, shortlist.priors, piece, start, start + read)
     row.own_frame, row.own_class = best / read, own / read
     row.other_frames = _best_frame(shortlist, piece, start, read, (-1, 1))
     row.antisense = _best_frame(shortlist, piece, len(codons) - start - read, read, (-1, 0, 1))
-    row.upstream = _best_frame(shortlist, piece, start - _FLANK, _FLANK, (-1, 0, 1))
-    row.downstream = _best_frame(shortlist, piece, end, _FLANK, (-1, 0, 1))
+    if not edges & OPEN_START and not is_plain:
+        row.upstream = _best_frame(shortlist, piece, start - _FLANK, _FLANK, (-1, 0, 1))
+    if not edges & OPEN_END and not is_plain:
+        row.downstream = _best_frame(shortlist, piece, end, _FLANK, (-1, 0, 1))
 
 
 @inline
@@ -214,16 +228,13 @@ def _describe(
                 row.term[term] = shortlist.start_terms[index, term]
         row.stop_taa, row.stop_tag = codons[end - 3] == _TAA, codons[end - 3] == _TAG
 
-        # The field for shares also serves as scratch space for the local GC content.
         row.gc = shortlist.gc[shortlist.group[index]]
         low, high = max(centre - _LOCAL_REACH, first), min(centre + _LOCAL_REACH, last)
-        lanes.store(row.share, 0, _count_kinds(codons, low, high, kinds))
-        strong = row.share[0] + row.share[1] + row.share[2]
-        row.local_gc = (strong + row.gc) / (3 * row.share[7] + 1) - row.gc
+        row.local_gc = _gc_content(layout.bases, low, high, row.gc) - row.gc
         counts = _count_kinds(codons, start, min(end, start + 3 * LONGEST_READ), kinds)
         lanes.store(row.share, 0, counts / lanes.spread(lanes.largest(counts) + 1))
-        for kind in range(3):
-            row.share[kind] -= row.gc
+        for position in range(3):  # the first three kinds are GC contents
+            row.share[position] -= row.gc
 
         row.piece_length = np.log(min(last - first, _LONG_PIECE))
         row.is_fragment = mixed or last - first < _FRAGMENT

@@ -34,7 +34,7 @@ _WORD, _RADIX = _WORD_OFFSETS[-1] + 1, len(_GROUPS)
 _WORDS = 999_983  # a prime; the index files about three words under each number
 _MOST_SHIFT = 12  # residues by which a word's distance to the C terminus may differ
 _DROP = 14  # an extension ends when its score falls this far below its best
-_ENOUGH = 150  # a score that no other match need beat
+_ENOUGH = 110  # a score that no other match need beat
 _MOST_PLACES = 100  # commoner words are of low complexity, and are passed over
 _REMAINING_BITS = 8  # of an index entry; the rest is the word's place in the library
 
@@ -119,16 +119,22 @@ def _search(
     scores: Weights,
 ) -> None:
     residues = read.residues
+    lows, highs = np.empty(LONGEST_READ, np.int64), np.empty(LONGEST_READ, np.int64)
     for query in queries:
         start, end = read.starts[query], read.ends[query]
+        words = end - start - _WORD + 1
+        # In a loop of their own, the reads of the index overlap, which hides their latency.
+        for offset in range(words):
+            word = _word_at(residues, start + offset)
+            lows[offset], highs[offset] = firsts[word], firsts[word + 1]
         best = 0
-        for at in range(start, end - _WORD + 1):
-            word = _word_at(residues, at)
-            if best >= _ENOUGH or firsts[word + 1] - firsts[word] > _MOST_PLACES:
+        for offset in range(words):
+            at = start + offset
+            if highs[offset] - lows[offset] > _MOST_PLACES:
                 continue
-            for entry in entries[firsts[word] : firsts[word + 1]]:
-                place, remaining = divmod(np.int64(entry), 1 << _REMAINING_BITS)
-                if abs(remaining - (end - at)) <= _MOST_SHIFT:
+            for entry in range(lows[offset], highs[offset]):
+                place, remaining = divmod(np.int64(entries[entry]), 1 << _REMAINING_BITS)
+                if best < _ENOUGH and abs(remaining - (end - at)) <= _MOST_SHIFT:
                     right = _extend(residues, at, end, library, place, substitutions)
                     left = _extend(residues, at - 1, start - 1, library, place - 1, substitutions)
                     best = max(best, left + right)

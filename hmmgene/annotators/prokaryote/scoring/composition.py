@@ -9,6 +9,7 @@ from hmmgene.compute.arrays import Indices, Weights
 from hmmgene.compute.jit import kernel
 from hmmgene.sequence.layout import Layout
 
+_STRETCHES, _STRETCH = 32, 900  # a long piece is judged by so many stretches of so many bases
 # Long pieces hold foreign genes, so they must not rule the other classes out: a piece counts for
 # at most this many bases, and no class has a lower log-weight than this.
 _TEMPERING_BASES, _LEAST_PRIOR = 2000, -8.0
@@ -26,7 +27,13 @@ def class_fits(layout: Layout, pieces: Indices, table: Table) -> Weights:
             total = lanes.spread(0.0)
             for reverse in (False, True):
                 first, last = strand_bounds(layout, piece, reverse)
-                total += span_fit(layout.codons, table, block, 0, first, last)
+                if last - first <= _STRETCHES * _STRETCH:
+                    total += span_fit(layout.codons, table, block, 0, first, last)
+                    continue
+                step = (last - first) // _STRETCHES
+                for start in range(first, first + _STRETCHES * step, step):
+                    fit = span_fit(layout.codons, table, block, 0, start, start + _STRETCH)
+                    total += fit * (step / _STRETCH)
             lanes.store(fits, piece * blocks + block, total * 0.5)
     return fits
 

@@ -17,9 +17,23 @@ from hmmgene.engines.segment import inference as segment
 from hmmgene.sequence.layout import Layout
 
 CONTENT_WEIGHT = 0.6  # neighbouring codons are not independent, so their log-odds overstate
-# The least score in nats, and the most that it may trail its ORF's best. Start scores are costly,
-# so a lenient first cut comes before them.
-_FIRST_CUT, _SECOND_CUT = (-11.0, 14.0), (-2.0, 13.0)
+_NEGLIGIBLE = 1e-8  # a probability that nothing later looks at
+
+
+class Cuts(NamedTuple):
+    """Each is the least score in nats, and the most that it may trail its ORF's best.
+
+    Start scores are costly, so a lenient cut comes before them.
+    """
+
+    before_starts: tuple[float, float]
+    after_starts: tuple[float, float]
+
+
+# A lone gene needs about 7 nats for even odds, and one in an operon about 2.
+FOR_A_GENOME = Cuts((-10.0, 13.0), (-2.0, 12.5))
+FOR_A_MIXTURE = Cuts((-9.0, 11.0), (-1.0, 9.5))  # general start signals overturn less
+FOR_LEARNING = Cuts((-7.0, 9.0), (2.0, 6.0))  # only likely genes and starts are counted
 
 
 class Parse(NamedTuple):
@@ -55,7 +69,12 @@ def start_scores(terms: Weights) -> Weights:
 
 
 def parse(
-    layout: Layout, found: Candidates, scorer: Scorer, priors: Weights, evidence: Evidence
+    layout: Layout,
+    found: Candidates,
+    scorer: Scorer,
+    priors: Weights,
+    evidence: Evidence,
+    cuts: Cuts,
 ) -> Parse:
     """Forward-backward over those of `found` that survive pruning."""
     content = score_content(layout, found, scorer.content, priors)
@@ -63,17 +82,17 @@ def parse(
     if any(map(len, evidence)):
         add_evidence(evidence, found, scores)
     _add_lengths(found, scorer.mean_length, scores)
-    kept = prune(layout, found, scores, *_FIRST_CUT)
+    kept = prune(layout, found, scores, *cuts.before_starts)
     found, content, scores = found.take(kept), content[kept], scores[kept]
 
     group = priors.argmax(1)[found.piece]
     terms = _add_signals(layout, found, group, scorer.starts, scorer.stop_scores, scores)
-    kept = prune(layout, found, scores, *_SECOND_CUT)
+    kept = prune(layout, found, scores, *cuts.after_starts)
     found, content, scores = found.take(kept), content[kept], scores[kept]
     group, terms = group[kept], terms.take(kept, axis=0)
 
     sites, site = lattice(layout, found, scores)
-    posterior = segment.posterior(sites, scorer.spacing.grammar)
+    posterior = segment.posterior(sites, scorer.spacing.grammar, negligible=_NEGLIGIBLE)
     return Parse(found, group, content, terms, scores, posterior.probability[site], posterior)
 
 
