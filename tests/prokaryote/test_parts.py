@@ -11,7 +11,7 @@ from hmmgene.annotators.prokaryote.codes import Reader
 from hmmgene.annotators.prokaryote.model_file import load_model
 from hmmgene.annotators.prokaryote.rescoring.homologs import END, Library
 from hmmgene.annotators.prokaryote.rescoring.proteins import Peptides
-from hmmgene.annotators.prokaryote.rescoring.start_marks import count_stems
+from hmmgene.annotators.prokaryote.rescoring.start_marks import count_stems, match_shine_dalgarno
 from hmmgene.annotators.prokaryote.scoring import content, parsing
 from hmmgene.compute.jit import kernel
 from hmmgene.sequence.dna import Contigs, decode, encode
@@ -131,18 +131,38 @@ def test_an_rna_gene_costs_each_candidate_for_the_bases_that_they_share():
 
 def test_a_homolog_gets_the_score_of_its_alignment():
     rng, scores = np.random.default_rng(0), load_model(None).networks.library.substitutions
-    proteins = rng.integers(0, 20, (50, 25), np.uint8)
+    proteins = rng.integers(0, 20, (50, 18), np.uint8)
     ended = np.pad(proteins, [(0, 0), (0, 1)], constant_values=END)
     library = Library(np.append(np.uint8(END), ended), scores)
-    queries = np.array([proteins[0], proteins[49], rng.integers(0, 20, 25, np.uint8)])
-    queries[:, [12, 17]] = 0
-    starts, whole = np.arange(3) * 25, np.zeros(3, np.uint8)
+    queries = np.array([proteins[0], proteins[49], rng.integers(0, 20, 18, np.uint8)])
+    queries[:, [9, 14]] = 0
+    starts, whole = np.arange(3) * 18, np.zeros(3, np.uint8)
     genes = Candidates(0 * starts, np.full(3, 81), 0 * starts, whole)
     first, last, stranger = library.best_scores(
-        Peptides(queries.ravel(), starts, starts + 25), genes
+        Peptides(queries.ravel(), starts, starts + 18), genes
     )
     assert [first, last] == scores[queries[:2], proteins[[0, 49]]].sum(1).tolist()
     assert stranger < 30
+
+
+@kernel
+def binding_site(bases, start):
+    return match_shine_dalgarno(bases, start)
+
+
+def test_the_longest_match_to_shine_dalgarno_is_found():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        upstream = random_dna(rng, 30, "AAGGGTC")
+        matches = [
+            (length, -(30 - spacer - length - first), -first, spacer)
+            for first in range(7)
+            for length in range(1, 8 - first)
+            for spacer in range(3, 16)
+            if upstream[:-spacer].endswith("AGGAGGT"[first : first + length])
+        ]
+        length, _, first, spacer = max(matches)
+        assert binding_site(encode(upstream + "ATG"), 30) == (-first, length, spacer)
 
 
 @kernel

@@ -77,7 +77,7 @@ GENE_INPUTS = InputRow(
     marks=MARKS,
 )
 
-_SURE, _SURE_ENOUGH = 1e-9, 4.0  # limits of the lattice's probability, and of its log-odds
+_SURE, _SURE_ENOUGH = 1e-6, 4.0  # limits of the lattice's probability, and of its log-odds
 _EVEN_SCORE, _SMALL_SCORE = 7.0, 5.0  # nats at which a lone gene has even odds; nats of noise
 _SHORT_GENE = 150  # bases
 _PLAINLY_CODING, _GLANCE = 60.0, 90  # with this content in nats, so many bases are read
@@ -136,7 +136,8 @@ def _count_kinds(codons: NDArray[np.uint8], start: int, end: int, kinds: Weights
 @inline
 def _gc_content(bases: Bases, start: int, end: int, usual: float) -> float:
     strong = known = 0
-    for base in bases[start:end]:
+    for position in range(start, end):
+        base = bases[np.uint64(position)]
         strong += (base == C) | (base == G)
         known += base != UNKNOWN
     return (strong + usual) / (known + 1)
@@ -177,9 +178,9 @@ def _most_hydrophobic(read: Peptides, orf: int) -> int:
     first = read.starts[orf]
     count = most = 0
     for position in range(first, read.ends[orf]):
-        count += _IS_HYDROPHOBIC[read.residues[position]]
+        count += _IS_HYDROPHOBIC[read.residues[np.uint64(position)]]
         if position - _HELIX >= first:
-            count -= _IS_HYDROPHOBIC[read.residues[position - _HELIX]]
+            count -= _IS_HYDROPHOBIC[read.residues[np.uint64(position - _HELIX)]]
         most = max(most, count)
     return most
 

@@ -1,7 +1,7 @@
 """Marks of a true start that hold in all species: first residues, few rivals and no hairpin."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices, Weights
 from hmmgene.compute.jit import inline
-from hmmgene.sequence.dna import UNKNOWN, Bases, encode
+from hmmgene.compute.lanes import intrinsic
+from hmmgene.sequence.dna import UNKNOWN, A, Bases, G, T, encode
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
 
 SHINE_DALGARNO = "AGGAGGT"
@@ -104,27 +105,37 @@ def describe_start(
     _, row.shine_dalgarno, row.shine_dalgarno_spacer = match_shine_dalgarno(bases, start)
 
 
+@intrinsic
+def _ones(typing_context: Any, bits: Any) -> Any:
+    """The number of set bits, which most CPUs count in one instruction."""
+    return bits(bits), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
 @inline
 def match_shine_dalgarno(bases: Bases, start: int) -> tuple[int, int, int]:
-    """The longest run of SHINE_DALGARNO before a start: its first letter, length and spacer."""
-    letter = length = spacer = 0
-    for first in range(start - _MOST_SPACER - len(_CONSENSUS), start - _LEAST_SPACER):
-        run = 0
-        for index in range(len(_CONSENSUS)):
-            run = (run + 1) * (bases[np.uint64(first + index)] == _CONSENSUS[index])
-            between = start - first - index - 1
-            if run > length and _LEAST_SPACER <= between <= _MOST_SPACER:
-                letter, length, spacer = index + 1 - run, run, between
-    return letter, length, spacer
+    """The longest run of SHINE_DALGARNO before a start: its first letter, length and spacer.
 
-
-@inline
-def _ones(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
+    Bit n of each word stands for the consensus placed n bases after `origin`. Of equally long
+    runs, the one placed furthest upstream wins.
+    """
+    reach = _MOST_SPACER + len(_CONSENSUS)
+    origin, is_a, is_g, is_t = start - reach, 0, 0, 0
+    for offset in range(reach - _LEAST_SPACER):
+        base = bases[np.uint64(origin + offset)]
+        is_a |= (base == A) << offset
+        is_g |= (base == G) << offset
+        is_t |= (base == T) << offset
+    letter = length = place = 0
+    for first in range(len(_CONSENSUS)):
+        matching = -1
+        for last in range(first, len(_CONSENSUS)):
+            wanted = _CONSENSUS[last]
+            matching &= (is_a if wanted == A else is_g if wanted == G else is_t) >> last
+            near_enough = matching & -1 << len(_CONSENSUS) - 1 - last
+            lowest, run = _ones((near_enough & -near_enough) - 1), last + 1 - first
+            if near_enough and (run > length or (run == length and lowest < place)):
+                letter, length, place = first, run, lowest
+    return letter, length, reach - place - letter - length if length else 0
 
 
 @inline

@@ -17,7 +17,7 @@ from hmmgene.engines.segment import inference as segment
 from hmmgene.sequence.layout import Layout
 
 CONTENT_WEIGHT = 0.6  # neighbouring codons are not independent, so their log-odds overstate
-_NEGLIGIBLE = 1e-8  # a probability that nothing later looks at
+_NEGLIGIBLE = 1e-12  # a probability that cannot change any output
 
 
 class Cuts(NamedTuple):
