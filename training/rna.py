@@ -94,7 +94,7 @@ def fit(examples: Examples, seed: Seed) -> RnaModel:
         mitochondrial_trna=fit_mitochondrial(seed),
         tmrna=tmrna,
         rrna=rrna,
-        words=Words.of(np.concatenate(t_loops), rrna.seed_words),
+        words=Words.of(np.concatenate(t_loops), rrna.seed_words.astype(np.int64)),
         isotypes=fit_isotypes(examples),
         calibration=FIRST_CALIBRATION,
     )

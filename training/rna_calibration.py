@@ -9,6 +9,7 @@ from hmmgene.annotators.rna.candidates import Candidate
 from hmmgene.annotators.rna.finder import find_candidates, likely
 from hmmgene.annotators.rna.model import INTERCEPT, RnaModel
 from hmmgene.annotators.rna.placing import forward_span
+from hmmgene.annotators.rna.trna.cloverleaf import BACTERIAL
 from hmmgene.compute.networks import logistic
 from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
 from hmmgene.sequence.layout import lay_out
@@ -18,7 +19,7 @@ from training.rna_genomes import Genome, Label
 # Rough weights. They serve while the model labels its own examples, and are the centre of the
 # prior, which keeps the fit finite where the true and the false candidates do not overlap.
 FIRST_CALIBRATION = {
-    "tRNA": {INTERCEPT: -10.0, "score": 0.35, "intron": -3.0},
+    "tRNA": {INTERCEPT: -10.0, "score": 0.35},
     "mitochondrial tRNA": {INTERCEPT: -10.0, "score": 0.6},
     "tmRNA": {INTERCEPT: -16.0, "score": 0.4},
     "5S": {INTERCEPT: -12.0, "score": 0.4, "unaligned": -10.0},
@@ -36,7 +37,7 @@ FIRST_CALIBRATION = {
     },
 }
 PRIOR_SPREAD = 0.5  # of each weight, as a share of its rough value
-ANNOTATED_SHARE = 0.97  # of true features; annotations miss some, such as tRNAs with introns
+ANNOTATED_SHARE = 0.97  # of true features; annotations miss some
 PIECE = 1000  # bases; each genome is also read in pieces, as a metagenome would give it
 MITOCHONDRIAL_TRNAS, MITOCHONDRIAL_SPACING = 22, 750  # in an animal: genes, and bases for each
 NEWTON_STEPS = 60
@@ -99,6 +100,8 @@ def judged(
     for candidate, _ in likely(candidates, layout, model, threshold=0):
         if candidate.kind in ("tmrna", "crispr") and not genome.lists_all_kinds:
             continue
+        if candidate.model == "tRNA" and candidate.introns and candidate.fold.family == BACTERIAL:
+            continue  # annotations never have the genes with self-splicing introns
         start, end = forward_span((candidate.start, candidate.end), layout)
         piece = layout.starts.searchsorted(start, side="right") - 1
         place = candidate.kind, contigs.names[layout.contig[piece]]
@@ -115,7 +118,7 @@ def regress(
     examples: Sequence[tuple[Mapping[str, float], bool]], rough: Mapping[str, float]
 ) -> dict[str, float]:
     rows = [{INTERCEPT: 1.0, **evidence} for evidence, _ in examples]
-    inputs = np.array([[row.get(name, 0.0) for name in rough] for row in rows])
+    inputs = np.array([[row[name] for name in rough] for row in rows])
     is_annotated = np.array([is_true for _, is_true in examples])
     centre = np.array(list(rough.values()))
     precision = 1 / (PRIOR_SPREAD * centre) ** 2

@@ -181,7 +181,7 @@ def count_bases(parses: Iterable[Parse]) -> Counts:
         table = np.array(rows)
         for offset, (name, given) in enumerate(zip(variant, given_columns(variant), strict=True)):
             known = table[(table[:, offset] < UNKNOWN) & (table[:, given or 0] < UNKNOWN)]
-            np.add.at(counts[name, None], (0, known[:, offset]), 1)
+            counts[name, None][0] += np.bincount(known[:, offset], minlength=4)
             if given is not None:
                 np.add.at(counts[name, variant[given]], (known[:, given], known[:, offset]), 1)
     return counts
@@ -226,11 +226,13 @@ def estimate(
     shared = count_bases(prior)
     shared_uses = Counter(variant for parse in prior for variant, _ in parse)
     first_variant = np.zeros((len(families), PARTS + 1), np.int64)
-    priors, lengths, partners, tables = [], [0], [], []
+    priors: list[float] = []
+    tables: list[Floats] = []
+    lengths, partners, table_numbers = [0], [], []
     for index, (family, parses) in enumerate(zip(families, examples, strict=True)):
         own = count_bases(parses)
         uses = Counter(variant for parse in parses for variant, _ in parse)
-        known: dict[tuple[str, str | None], Floats] = {}
+        known: dict[tuple[str, str | None], int] = {}
         first_variant[index] = len(priors) + np.cumsum([0, *map(len, family.parts)])
         for part in filter(None, family.parts):
             expected = np.array([shared_uses[variant] + 1.0 for variant in part])
@@ -241,14 +243,22 @@ def estimate(
                 for name, given in zip(variant, given_columns(variant), strict=True):
                     key = name, None if given is None else variant[given]
                     if key not in known:
-                        known[key] = column_table(*key, family, own, shared)
+                        known[key] = len(tables)
+                        tables.append(column_table(*key, family, own, shared))
                     partners.append(given or 0)
-                    tables.append(known[key])
+                    table_numbers.append(known[key])
     # An unknown base scores nothing, and neither does one whose partner is unknown.
     scores = np.zeros((len(tables), UNKNOWN + 1, UNKNOWN + 1), np.float32)
     scores[:, :4, :4] = np.log2(4 * np.maximum(tables, 2.0**-40))
     prior_scores = np.array(priors, np.float32)
-    return Grammar(first_variant, prior_scores, np.cumsum(lengths), np.array(partners), scores)
+    return Grammar(
+        first_variant,
+        prior_scores,
+        np.cumsum(lengths),
+        np.array(partners),
+        np.array(table_numbers),
+        scores,
+    )
 
 
 def all_variants(families: Sequence[Family]) -> list[Variant]:
@@ -266,7 +276,7 @@ def t_loop_words(grammar: Grammar, least: float) -> Indices:
         for axis in range(1, WORD):
             shape = np.ones(WORD, np.int64)
             shape[[grammar.partner[first + axis] - T_WORD_OFFSET, axis]] = 4
-            total += grammar.scores[first + axis, :4, :4].reshape(shape)
+            total += grammar.scores[grammar.table[first + axis], :4, :4].reshape(shape)
         found.append(np.flatnonzero(total >= least))
     return np.unique(np.concatenate(found))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmgene.annotators.rna.candidates import Candidate
-from hmmgene.annotators.rna.crispr import find_arrays
+from hmmgene.annotators.rna.crispr.arrays import find_arrays
 from hmmgene.annotators.rna.model import RnaModel, stored_model
 from hmmgene.annotators.rna.placing import forward_span, place
 from hmmgene.annotators.rna.rrna.genes import join_alignments

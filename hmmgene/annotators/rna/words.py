@@ -56,9 +56,17 @@ def _holds(words: WordSet, word: int) -> Any:
     return np.int64(words[np.uint64(word >> 6)] >> np.uint64(word & 63)) & 1
 
 
-@kernel
 def find_words(bases: Bases, starts: Indices, ends: Indices, words: Words) -> tuple[Hits, Hits]:
     """The T-loop words and the seeds in the forward pieces [starts, ends) and their mirrors."""
+    t_loops, t_loop_count, seeds, seed_count = _scan(bases, starts, ends, words)
+    return Hits(*t_loops[:, :t_loop_count]), Hits(*seeds[:, :seed_count])
+
+
+@kernel
+def _scan(
+    bases: Bases, starts: Indices, ends: Indices, words: Words
+) -> tuple[Indices, int, Indices, int]:
+    """For each set, a table with a row for each field of `Hits`, and its used columns."""
     # Only the forward strand is read. Memory that is never written to costs nothing.
     positions, first_hit = np.empty(len(bases) // 2, np.int64), np.zeros(len(starts) + 1, np.int64)
     count = 0
@@ -91,7 +99,7 @@ def find_words(bases: Bases, starts: Indices, ends: Indices, words: Words) -> tu
                 _note(seeds, seed_count, position, word, start, end)
                 t_loop_count += _holds(words.t_loops, word)
                 seed_count += _holds(words.seeds, word)
-    return _hits(t_loops, t_loop_count), _hits(seeds, seed_count)
+    return t_loops, t_loop_count, seeds, seed_count
 
 
 def every_word(bases: Bases, starts: Indices, ends: Indices) -> Hits:
@@ -112,8 +120,3 @@ def piece_on_strand(starts: Indices, ends: Indices, size: int, number: int) -> t
 @inline
 def _note(table: Indices, hit: int, position: int, word: int, start: int, end: int) -> None:
     table[0, hit], table[1, hit], table[2, hit], table[3, hit] = position, word, start, end
-
-
-@kernel
-def _hits(table: Indices, count: int) -> Hits:
-    return Hits(table[0][:count], table[1][:count], table[2][:count], table[3][:count])

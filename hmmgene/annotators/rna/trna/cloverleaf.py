@@ -46,6 +46,9 @@ _LONGEST_REACH = _LONGEST_CORE + introns.LONGEST_INTRON
 _ARCHAEAL_T_ARM, _LONG_INTRON_T_ARM = 10.0, 14.0  # bits
 _INTRON_PAIRING = 11  # of the acceptor stem's 14 points
 _SPLICING_FRAME = 27.0  # bits for T-arm and acceptor, to try introns outside the anticodon loop
+_MOST_SPLICING_ATTEMPTS = 2  # for each T-arm; tandem repeats of tRNA fragments offer many frames
+# From the start of the D-arm. Only the plastid's Gly-TCC has its intron there, after base 23.
+_GROUP_II_OFFSETS = 14, 19
 _MARGIN = ACCEPTOR_PAIRS + 1 + ACCEPTOR_TAIL  # the most that the acceptor reads on either side
 
 
@@ -139,7 +142,7 @@ def _search_upstream(
         reach = _LONGEST_REACH
     elif filters.allow_introns and t_scores[ARCHAEAL] >= _ARCHAEAL_T_ARM:
         reach = _ARCHAEAL_REACH
-    best = _nothing()
+    best, attempts = _nothing(), 0
     for core in range(_SHORTEST_CORE, min(reach, t_start - piece_start - ACCEPTOR_PAIRS) + 1):
         needs_intron = core > _LONGEST_CORE
         if needs_intron and best.score >= _CONVINCING:
@@ -163,7 +166,9 @@ def _search_upstream(
                 frame = _Frame(score, family, acceptor, d_start, t_start, t_end, t_arms[family])
                 best = _better(best, _fold(bases, frame, grammar, filters))
                 is_settled = best.score >= _CONVINCING and best.loop_intron[1] == 0
-                if may_have_intron and not is_settled and score >= _SPLICING_FRAME:
+                may_splice = may_have_intron and attempts < _MOST_SPLICING_ATTEMPTS
+                if may_splice and not is_settled and score >= _SPLICING_FRAME:
+                    attempts += 1
                     best = _better(best, _splice_and_fold(bases, frame, grammar, filters))
     return best
 
@@ -240,8 +245,8 @@ def _splice_and_fold(bases: Bases, frame: _Frame, grammar: Grammar, filters: Fil
     score, family, acceptor, d_start, t_start, t_end, t_arm = frame
     origin, core = d_start - _MARGIN, t_start - d_start
     spliced = np.empty(t_end + _MARGIN - origin, np.uint8)
-    # A group II intron outside the anticodon loop is known only in the D-arm of plastid Gly-TCC.
-    for start in range(d_start + 1, t_start if family == ARCHAEAL else d_start + ARM_LENGTH):
+    first, last = (1, core) if family == ARCHAEAL else _GROUP_II_OFFSETS
+    for start in range(d_start + first, d_start + last):
         shortest = introns.SHORTEST_INTRON if family == ARCHAEAL else core - _LONGEST_CORE
         for length in range(shortest, min(t_start - start, core - _SHORTEST_CORE) + 1):
             end = start + length

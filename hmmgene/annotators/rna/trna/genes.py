@@ -70,7 +70,7 @@ def _trna(trna: MatureTrna, isotype: str, model: str, score: float) -> Candidate
     return Candidate(
         kind="trna",
         model=model,
-        evidence={"score": score} | ({"intron": 1.0} if trna.introns else {}),
+        evidence={"score": score},
         score=score,
         start=int(trna.positions[0]),
         end=int(trna.positions[-1]) + 1,

@@ -40,7 +40,8 @@ class Grammar(NamedTuple):
     prior: Weights  # (variants,): log2 of the variant's share of its family
     first_column: Indices  # (variants + 1,)
     partner: Indices  # (columns,): the offset, in the variant, of the base that is given
-    scores: Weights  # (columns, 5, 5): by the given base, then by this one
+    table: Indices  # (columns,): many columns share one
+    scores: Weights  # (tables, 5, 5): by the given base, then by this one
 
 
 @inline
@@ -65,7 +66,7 @@ def score_split(
         partner = grammar.partner[column]
         base = bases[np.uint64(start + offset + (skipped if offset >= cut else 0))]
         given = bases[np.uint64(start + partner + (skipped if partner >= cut else 0))]
-        total += grammar.scores[column, given, base]
+        total += grammar.scores[np.uint64(grammar.table[column]), given, base]
     return float(total)
 
 
