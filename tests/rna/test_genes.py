@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from Bio.Seq import reverse_complement
 
-from hmmgene.annotators.rna.finder import recoded_amino_acids
+from hmmgene.annotators.rna.recoding import recoded_amino_acids
 from hmmgene.sequence.dna import Contigs, encode
 
 # Genes from RefSeq's genomes, with their introns in lower case.
@@ -110,6 +110,15 @@ def test_only_true_sec_and_pyl_trnas_recode_stop_codons():
     assert recoded(MYCOPLASMA_TRP, AMBER_SUPPRESSOR) == set()
     assert recoded(ESCHERICHIA_SEC, AMBER_SUPPRESSOR) == {"Sec"}
     assert recoded(METHANOCOCCUS_SEC, METHANOSARCINA_PYL) == {"Sec", "Pyl"}
+
+
+@pytest.mark.parametrize("gene", [ESCHERICHIA_SEC, reverse_complement(METHANOSARCINA_PYL)])
+def test_a_recoding_trna_counts_wherever_it_crosses_the_origin(random_dna, gene):
+    for origin in range(10, len(gene) - 10):
+        dna = gene[origin:] + random_dna(FLANK) + gene[:origin]
+        contigs = Contigs.from_arrays(["c0"], [encode(dna)])
+        assert len(recoded_amino_acids(contigs, circular=True)) == 1
+        assert recoded_amino_acids(contigs) == set()
 
 
 def test_reduced_trnas_are_sought_only_in_mitochondria(find, random_dna):

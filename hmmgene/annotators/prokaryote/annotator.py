@@ -20,7 +20,8 @@ from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.learning.fitting import LEAST_TO_LEARN_FROM
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.model_file import load_model, model_bytes
-from hmmgene.annotators.rna.finder import find_in_layout, recoded_amino_acids
+from hmmgene.annotators.rna.finder import find_in_layout
+from hmmgene.annotators.rna.recoding import recoded_amino_acids
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.threads import ordered_map
 from hmmgene.features import Annotation, Track
@@ -148,7 +149,7 @@ def with_recodings(
     recoded = model.recoded
     for batch in (batch for sequences in samples for batch in sequences.batches()):
         if len(batch.bases) >= _LEAST_FOR_RECODING:
-            recoded |= recoded_amino_acids(batch, circular=options.circular, threads=threads)
+            recoded |= recoded_amino_acids(batch, circular=options.circular)
     return model if recoded == model.recoded else replace(model, recoded=recoded)
 
 

@@ -5,7 +5,6 @@ candidates overlap, the one with the highest score stands.
 """
 
 from collections.abc import Collection, Iterable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -84,21 +83,6 @@ def find_in_layout(
     wanted = [pair for pair in calls if kinds is None or pair[0].kind in kinds]
     probabilities = np.array([probability for _, probability in exons])
     return RnaCalls(place(wanted, contigs, layout), spans, probabilities)
-
-
-def recoded_amino_acids(contigs: Contigs, *, circular: bool = False, threads: int = 1) -> set[str]:
-    """Which of "Sec" and "Pyl" these contigs have a tRNA for."""
-    parts = in_parts(contigs)
-    work = partial(_trna_products, circular=circular)
-    products = set().union(*ordered_map(work, parts, min(threads, len(parts))))
-    return {name for name in ("Sec", "Pyl") if f"tRNA-{name}" in products}
-
-
-def _trna_products(contigs: Contigs, circular: bool) -> set[str]:
-    model, layout = stored_model(), lay_out(contigs, circular)
-    t_loops, _ = find_words(layout.bases, layout.starts, layout.ends, model.words)
-    candidates = find_trnas(layout.bases, t_loops, model.trna, model.isotypes)
-    return {call.product for call, _ in likely(candidates, layout, model)}
 
 
 def find_candidates(layout: Layout, model: RnaModel, mitochondrial: bool) -> list[Candidate]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmgene.annotators.rna.words import piece_on_strand
-from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import UNKNOWN, Bases
 
@@ -25,6 +25,19 @@ _SLOTS = 4**_SLOT_BASES  # of the table of recent words, which fits the CPU's fa
 _MOST_DIFFERENT = 0.2  # share of a copy's bases; the last copy of an array is often decayed
 _LEAST_AGREEMENT = 0.75  # share of the copies, for a column to belong to the repeat
 _SPACER_SHIFTS = 6  # spacers are compared at offsets up to this, which allows for small indels
+
+
+_MARGIN = _LONGEST_REPEAT + 1 - _SEED  # the most by which a repeat can widen
+_COLUMNS = _LONGEST_REPEAT + 1 + 2 * _MARGIN
+
+
+class _Repeat(NamedTuple):
+    """Working space for the repeat that is being followed."""
+
+    consensus: Bases
+    commonest: Bases  # (_COLUMNS,): in each column of the copies, from _MARGIN before their start
+    is_conserved: Flags  # (_COLUMNS,)
+    tally: Indices  # (5,): of the bases in one column
 
 
 class Chain(NamedTuple):
@@ -46,7 +59,8 @@ def find_chains(
     chains = []
     most = len(bases) // _SEED + 1
     all_copies, identities = np.empty(most, np.int64), np.empty(most)
-    consensus = np.empty(_LONGEST_REPEAT + 1, np.uint8)
+    consensus, commonest = np.empty(_COLUMNS, np.uint8), np.empty(_COLUMNS, np.uint8)
+    repeat = _Repeat(consensus, commonest, np.empty(_COLUMNS, np.bool_), np.empty(5, np.int64))
     seeds, periods = np.empty(len(bases) // 2, np.int64), np.empty(len(bases) // 2, np.int64)
     first_seed = np.zeros(len(starts) + 1, np.int64)
     _find_recurring_words(
@@ -71,14 +85,14 @@ def find_chains(
             if end - start > min(_LONGEST_REPEAT, period - _SHORTEST_SPACER):
                 continue
             copies = all_copies[used:]
-            count, length = _follow_repeat(bases, start, end, first, last, copies, consensus)
+            count, length = _follow_repeat(bases, start, end, first, last, copies, repeat)
             if count < FEWEST_COPIES:
                 continue
             first = copies[count - 1] + length
             if _SHORTEST_REPEAT <= length <= _LONGEST_REPEAT:
                 differences = 0
                 for copy in range(count):
-                    differences += _differences(bases, copies[copy], consensus, 0, length)
+                    differences += _differences(bases, copies[copy], consensus, 0, length, length)
                 for copy in range(count - 2):
                     identities[used + copy] = _spacer_identity(bases, copies, copy, length)
                 open_ends = int(copies[0] - period < piece_start) + int(first + period > last)
@@ -132,20 +146,21 @@ def _shared_stretch(bases: Bases, seed: int, period: int, first: int, last: int)
 
 @inline
 def _follow_repeat(
-    bases: Bases, start: int, end: int, first: int, last: int, copies: Indices, consensus: Bases
+    bases: Bases, start: int, end: int, first: int, last: int, copies: Indices, repeat: _Repeat
 ) -> tuple[int, int]:
     """Find the copies of [start, end) within [first, last), and the whole repeat's consensus.
 
-    They are written to `copies` and `consensus`, whose used lengths are returned.
+    They are written to `copies` and `repeat.consensus`, whose used lengths are returned.
     """
     known, length, count = start, end - start, 0
     for offset in range(length):
-        consensus[offset] = bases[start + offset]
+        repeat.consensus[offset] = bases[start + offset]
     for _ in range(2):  # the consensus finds copies that a single one, with its mutations, misses
-        count = _find_copies(bases, consensus, length, known, first, last, copies)
+        count = _find_copies(bases, repeat.consensus, length, known, first, last, copies)
         if count < FEWEST_COPIES:
             break
-        left, right = _conserved_columns(bases, copies[:count], length)
+        _compare_copies(bases, copies, count, length, repeat)
+        left, right = _conserved_columns(repeat.is_conserved, length)
         left, right = max(left, first - copies[0]), min(right, last - copies[count - 1])
         length = right - left
         if length < _SEED:
@@ -153,42 +168,40 @@ def _follow_repeat(
         for index in range(count):
             copies[index] += left
         for offset in range(length):
-            consensus[offset] = _commonest_base(bases, copies[:count], offset)[0]
+            repeat.consensus[offset] = repeat.commonest[_MARGIN + left + offset]
         known = copies[count // 2]
     return count, length
 
 
 @inline
-def _conserved_columns(bases: Bases, copies: Indices, length: int) -> tuple[int, int]:
+def _compare_copies(
+    bases: Bases, copies: Indices, count: int, length: int, repeat: _Repeat
+) -> None:
+    tally = repeat.tally
+    for column in range(length + 2 * _MARGIN):
+        tally[0] = tally[1] = tally[2] = tally[3] = tally[UNKNOWN] = 0
+        for copy in range(count):
+            tally[bases[copies[copy] + column - _MARGIN]] += 1
+        commonest = 0
+        for base in range(1, 4):
+            commonest = base if tally[base] > tally[commonest] else commonest
+        repeat.commonest[column] = commonest
+        repeat.is_conserved[column] = tally[commonest] > _LEAST_AGREEMENT * count
+
+
+@inline
+def _conserved_columns(is_conserved: Flags, length: int) -> tuple[int, int]:
     """Widen the offsets [0, length) over conserved columns, then trim the others off its ends."""
-    left, right = 0, length
-    while right - left <= _LONGEST_REPEAT and _is_conserved(bases, copies, left - 1):
+    left, right = _MARGIN, _MARGIN + length
+    while right - left <= _LONGEST_REPEAT and is_conserved[left - 1]:
         left -= 1
-    while right - left <= _LONGEST_REPEAT and _is_conserved(bases, copies, right):
+    while right - left <= _LONGEST_REPEAT and is_conserved[right]:
         right += 1
-    while left < right and not _is_conserved(bases, copies, left):
+    while left < right and not is_conserved[left]:
         left += 1
-    while left < right and not _is_conserved(bases, copies, right - 1):
+    while left < right and not is_conserved[right - 1]:
         right -= 1
-    return left, right
-
-
-@inline
-def _commonest_base(bases: Bases, copies: Indices, offset: int) -> tuple[int, int]:
-    """The base that most copies have at an offset, and how many have it."""
-    best_base, best_count = UNKNOWN, 0
-    for base in range(4):
-        count = 0
-        for copy in copies:
-            count += bases[copy + offset] == base
-        if count > best_count:
-            best_base, best_count = base, count
-    return best_base, best_count
-
-
-@inline
-def _is_conserved(bases: Bases, copies: Indices, offset: int) -> bool:
-    return _commonest_base(bases, copies, offset)[1] > _LEAST_AGREEMENT * len(copies)
+    return left - _MARGIN, right - _MARGIN
 
 
 @inline
@@ -216,17 +229,22 @@ def _next_copy(
         start = copy + step * (length + spacer)
         if start < first or start + length > last or fewest == 0:
             break
-        differences = _differences(bases, start, repeat, 0, length)
+        differences = _differences(bases, start, repeat, 0, length, fewest)
         if differences < fewest:
             best, fewest = start, differences
     return best
 
 
 @inline
-def _differences(one: Bases, one_start: int, other: Bases, other_start: int, length: int) -> int:
+def _differences(
+    one: Bases, one_start: int, other: Bases, other_start: int, length: int, enough: int
+) -> int:
+    """Counting stops at `enough`."""
     count = 0
     for index in range(length):
         count += one[np.uint64(one_start + index)] != other[np.uint64(other_start + index)]
+        if count == enough:
+            break
     return count
 
 
@@ -238,5 +256,5 @@ def _spacer_identity(bases: Bases, copies: Indices, copy: int, length: int) -> f
     compared = fewest = max(shorter - _SPACER_SHIFTS, _SPACER_SHIFTS)
     for shift in range(-_SPACER_SHIFTS, _SPACER_SHIFTS + 1):
         shifted = one + max(shift, 0), other + max(-shift, 0)
-        fewest = min(fewest, _differences(bases, shifted[0], bases, shifted[1], compared))
+        fewest = min(fewest, _differences(bases, shifted[0], bases, shifted[1], compared, fewest))
     return 1 - fewest / compared

@@ -46,7 +46,7 @@ _LONGEST_REACH = _LONGEST_CORE + introns.LONGEST_INTRON
 _ARCHAEAL_T_ARM, _LONG_INTRON_T_ARM = 10.0, 14.0  # bits
 _INTRON_PAIRING = 11  # of the acceptor stem's 14 points
 _SPLICING_FRAME = 27.0  # bits for T-arm and acceptor, to try introns outside the anticodon loop
-_MOST_SPLICING_ATTEMPTS = 2  # for each T-arm; tandem repeats of tRNA fragments offer many frames
+_MOST_SPLICING_ATTEMPTS = 5  # for each T-arm; tandem repeats of tRNA fragments offer many frames
 # From the start of the D-arm. Only the plastid's Gly-TCC has its intron there, after base 23.
 _GROUP_II_OFFSETS = 14, 19
 _MARGIN = ACCEPTOR_PAIRS + 1 + ACCEPTOR_TAIL  # the most that the acceptor reads on either side
