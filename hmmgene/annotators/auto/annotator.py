@@ -3,17 +3,19 @@
 import logging
 import threading
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from hmmgene.annotators.auto.judging import SHORTEST_JUDGED, Judgement, judge
+from hmmgene.annotators.auto import routing
+from hmmgene.annotators.auto.judging import SHORTEST_JUDGED, Judgement
 from hmmgene.annotators.auto.merging import merged
-from hmmgene.annotators.auto.survey import Composition, Kind, Selection, is_eukaryote, survey
+from hmmgene.annotators.auto.routing import Route
+from hmmgene.annotators.auto.survey import Composition, Selection, is_eukaryote, survey
 from hmmgene.annotators.organelle.markers import stored_markers
 from hmmgene.annotators.organelle.recognition import PLASTID_CODE
 from hmmgene.compute.arrays import Flags
-from hmmgene.features import Annotation, Annotator, ContigKind
+from hmmgene.features import Annotation, Annotator
 from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.model_file import open_model, stored_model_kinds
 from hmmgene.io.sequences.samples import Sequences
@@ -30,13 +32,6 @@ log = logging.getLogger("hmmgene")
 
 class Finder(Protocol):
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation: ...
-
-
-class Route(NamedTuple):
-    """Which finder a contig goes to."""
-
-    kind: Kind
-    code: int | None = None  # an organelle's
 
 
 def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "AutoFinder":
@@ -80,6 +75,9 @@ def _chosen_from_sequence(
 ) -> tuple[Composition, Sequences, Mode, str]:
     """Also the contigs of the sample's main kind, which alone train its model."""
     composition, judgements = survey(sequences, threads)
+    if composition.kind == "unknown":
+        reason = f"no contig has the {SHORTEST_JUDGED:,} known bases that judging needs"
+        return composition, sequences, "prokaryote", reason
     is_main = [_of_main_kind(judgement, composition) for judgement in judgements]
     training = sequences if all(map(np.all, is_main)) else Selection(sequences, is_main)
     share = composition.eukaryote_share
@@ -87,9 +85,6 @@ def _chosen_from_sequence(
         return composition, training, "eukaryote", f"{share:.1%} of its bases look eukaryotic"
     if composition.kind == "organelle":
         return composition, training, "prokaryote", "it holds only organelles"
-    if composition.kind == "unknown":
-        reason = f"no contig has the {SHORTEST_JUDGED:,} known bases that judging needs"
-        return composition, training, "prokaryote", reason
     is_mixture = False
     mode: Mode = "metagenome" if is_mixture else "prokaryote"
     genomes = "several genomes" if is_mixture else "one genome"
@@ -132,8 +127,8 @@ class AutoFinder:
     ) -> None:
         self._main, self._mode, self._reason = main, mode, reason
         self._composition, self._sequences, self._options = composition, sequences, options
-        self._main_route = Route("eukaryote" if mode == "eukaryote" else "prokaryote")
-        self._finders: dict[Route, Finder] = {self._main_route: main}
+        main_route = Route("eukaryote" if mode == "eukaryote" else "prokaryote")
+        self._finders: dict[Route, Finder] = {main_route: main}
         self._lock = threading.Lock()
         # Read now, since a pipe or a temporary file may be gone when a stray contig turns up.
         self._mask = read_mask(options.mask, [sequences]) if composition else None
@@ -141,20 +136,15 @@ class AutoFinder:
     def annotate(self, contigs: Contigs, *, tracks: bool, threads: int) -> Annotation:
         if self._composition is None:
             return self._main.annotate(contigs, tracks=tracks, threads=threads)
-        kinds, routes = self._kinds_and_routes(contigs, self._composition)
+        kinds, routes = routing.route(contigs, self._composition, self._options.code)
         parts = []
         for route, chosen in routes.items():
-            finder, own = self._finder(route), contigs.select(chosen)
-            part = finder.annotate(own, tracks=tracks, threads=threads)
+            own = contigs if len(routes) == 1 else contigs.select(chosen)
+            part = self._finder(route).annotate(own, tracks=tracks, threads=threads)
             if route.kind == "eukaryote" and "cds" not in (self._options.features or ["cds"]):
                 part.features = []
             parts.append((chosen, part))
         annotation = parts[0][1] if len(parts) == 1 else merged(contigs, parts)
-        for chosen, part in parts:  # a finder may know the code of a contig that has no genes
-            for index, own_kind in zip(
-                np.flatnonzero(chosen), part.contig_kinds or (), strict=False
-            ):
-                kinds[index] = kinds[index]._replace(genetic_code=own_kind.genetic_code)
         annotation.contig_kinds = kinds
         return annotation
 
@@ -166,34 +156,7 @@ class AutoFinder:
         summary = {"mode": self._mode, "mode_reason": self._reason} | self._main.summary()
         if self._composition and self._composition.kind == "organelle":
             summary["genetic_code"] = self._options.code  # None gives that of most genes
-        return summary | {"mode": self._mode}
-
-    def _kinds_and_routes(
-        self, contigs: Contigs, composition: Composition
-    ) -> tuple[list[ContigKind], dict[Route, Flags]]:
-        judgement = judge(contigs)
-        verdicts, of_eukaryote = is_eukaryote(judgement, composition)
-        routes = {Route("prokaryote"): ~verdicts, Route("eukaryote"): verdicts}
-        has_no_guide = composition.kind in ("unknown", "organelle")
-        kinds = [
-            ContigKind("unknown", None, None)
-            if has_no_guide and not log_odds
-            else ContigKind("eukaryote", probability, None)
-            if probability > 0.5
-            else ContigKind("prokaryote", 1 - probability, None)
-            for log_odds, probability in zip(
-                judgement.log_odds.tolist(), of_eukaryote.tolist(), strict=True
-            )
-        ]
-        for index, (name, code, probability) in judgement.organelles.items():
-            if composition.kind == "organelle" and self._options.code:
-                code = self._options.code
-            kinds[index] = ContigKind("organelle", probability, code, name)
-            for chosen in routes.values():
-                chosen[index] = False
-            route = Route("organelle", code)
-            routes.setdefault(route, np.zeros(len(contigs), np.bool_))[index] = True
-        return kinds, {route: chosen for route, chosen in routes.items() if chosen.any()}
+        return summary
 
     def _finder(self, route: Route) -> Finder:
         with self._lock:

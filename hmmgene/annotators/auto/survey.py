@@ -1,6 +1,7 @@
 """What a whole sample is made of, which also settles its doubtful and its short contigs."""
 
 import io
+import math
 import zipfile
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -40,8 +41,8 @@ class Composition(NamedTuple):
     def prior(self) -> float:
         """The log-odds that a contig is a eukaryote's, before looking at it."""
         share = min(max(self.eukaryote_share, 1e-6), 1 - 1e-6)
-        log_odds = np.log(share / (1 - share)) + _MINORITY_PENALTY * (2 * share - 1)
-        return float(np.clip(log_odds, -_STRONGEST_PRIOR, _STRONGEST_PRIOR))
+        log_odds = math.log(share / (1 - share)) + _MINORITY_PENALTY * (2 * share - 1)
+        return min(max(log_odds, -_STRONGEST_PRIOR), _STRONGEST_PRIOR)
 
     def added_to(self, model_bytes: bytes) -> bytes:
         """The file stays a model for its own mode too, since loaders pass over other members."""
@@ -68,9 +69,12 @@ class Survey(NamedTuple):
 
 
 def survey(sequences: Sequences, threads: int) -> Survey:
+    batches = sequences.batches(lower_case=True)
+    if sequences.kept_bases is not None and sequences.kept_bases < SHORTEST_JUDGED:
+        return Survey(Composition("unknown", 0.0), [])
     judgements, parts, pools = [], [], []
     organelle_bases = 0
-    for lengths, judgement, pool in ordered_map(_look, sequences.batches(lower_case=True), threads):
+    for lengths, judgement, pool in ordered_map(_look, batches, threads):
         is_nuclear = np.ones(len(lengths), np.bool_)
         is_nuclear[list(judgement.organelles)] = False
         is_judged = is_nuclear & (judgement.log_odds != 0)

@@ -85,6 +85,12 @@ class Sequences:
             self._large = size > KEPT_BYTES
         return itertools.chain((head.popleft() for _ in range(len(head))), rest)
 
+    @property
+    def kept_bases(self) -> int | None:
+        """The size of a sample that a pass has left in memory, and otherwise None."""
+        kept = next(iter(self._kept.values()), None)
+        return None if kept is None else sum(len(batch.bases) for batch in kept)
+
     def _checking(self, lower_case: bool) -> Iterator[Record]:
         """The first full pass, which looks for empty records and repeated names."""
         hashes = array("q")  # the names of a large metagenome would not fit in memory
