@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hmmgene.annotators.eukaryote.evidence.guided import gene_caller
 from hmmgene.annotators.eukaryote.learning.labelling import GeneCaller, from_sequence_alone
 from hmmgene.annotators.eukaryote.learning.reference import read_reference
 from hmmgene.annotators.eukaryote.learning.sample import read_sample
@@ -15,6 +16,7 @@ from hmmgene.annotators.eukaryote.sequence.pieces import SHORTEST_PIECE
 from hmmgene.errors import InputError
 from hmmgene.features import Trained
 from hmmgene.io.annotations.masks import read_mask
+from hmmgene.io.evidence.sample import read_evidence
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import GeneOptions
 
@@ -25,6 +27,8 @@ def train(
     """Starts from `options.model` alone if there is one, and else from the closest stored model."""
     mask = read_mask(options.mask, samples)
     caller: GeneCaller = from_sequence_alone
+    if options.hints:
+        caller = gene_caller(read_evidence(options.hints, samples))
     start = None
     if options.model:
         start = replace(load_model(options.model), soft_masked=None), options.model

@@ -25,7 +25,7 @@ from hmmgene.sequence.intervals import as_intervals, overlapping
 # begins. The stretches themselves are named by their numbers.
 GeneCaller = Callable[[Finder, Contigs, Sequence[tuple[str, int]]], Sequence[SplicedGene]]
 
-_EVERY_CALL = GeneOptions(mode="eukaryote", threshold=0.0)
+EVERY_CALL = GeneOptions(mode="eukaryote", threshold=0.0)
 
 
 def from_sequence_alone(
@@ -37,7 +37,7 @@ def from_sequence_alone(
         return []
     calls, _ = finder.decode(candidates)
     exons, code = candidates.exons, model.genetic_code
-    return called_genes(stretches, exons, calls, model.calibration, code, _EVERY_CALL)
+    return called_genes(stretches, exons, calls, model.calibration, code, EVERY_CALL)
 
 
 def labelled(

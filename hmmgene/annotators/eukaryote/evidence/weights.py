@@ -1,0 +1,60 @@
+"""What evidence is worth: five small networks, the same for every species.
+
+`training/evidence.py` fits them.
+"""
+
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmgene.compute.arrays import Floats
+from hmmgene.compute.networks import NamedNetwork, Perceptron
+from hmmgene.io.model_file import STORED_MODELS, ModelFile, ModelFormat
+
+PATH = STORED_MODELS / "evidence" / "weights.npz"
+
+Columns = Mapping[str, NDArray]
+
+
+class Weights(NamedTuple):
+    exons: NamedNetwork  # changes to the scores of candidate exons
+    introns: NamedNetwork  # the bonus of each intron that was seen
+    exon_calibration: NamedNetwork  # changes to the stated log-odds of called exons
+    gene_calibration: NamedNetwork  # and of called transcripts
+    isoforms: NamedNetwork  # the log-odds that a variant is a real isoform
+
+    def to_bytes(self) -> bytes:
+        return (
+            ModelFile(FORMAT.kind, FORMAT.version, {}, {}).with_networks(self._asdict()).to_bytes()
+        )
+
+
+def _build(file: ModelFile) -> Weights:
+    return Weights._make(
+        file.network(name, file.header["inputs"][name]) for name in Weights._fields
+    )
+
+
+FORMAT = ModelFormat("evidence", 1, _build)
+
+
+@functools.cache
+def stored_weights() -> Weights:
+    return FORMAT.load(PATH)
+
+
+def change(network: NamedNetwork, context: Columns, evidence: Columns) -> Floats:
+    """The network's output, less what it would be without evidence.
+
+    So where there is no evidence, the finder's own result stands exactly.
+    """
+    hidden, output, linear = network.perceptron
+    names = tuple(name for name in network.inputs if name in context)
+    rows = [*map(network.inputs.index, names), len(network.inputs)]  # the last is the bias
+    without = NamedNetwork(names, Perceptron(hidden[rows], output, linear[rows]))
+    has_evidence = np.any([column != 0 for column in evidence.values()], axis=0)
+    changes = network({**context, **evidence}) - without(context)
+    return np.where(has_evidence, changes, 0).astype(np.float64)
