@@ -6,6 +6,7 @@ DATA is the folder of eukaryote parts. Only their training parts are read. Run t
 the finder's shared network changes, because these networks correct its scores.
 """
 
+import argparse
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +43,7 @@ PARTS = (
     Part("plasmodium/train", 1_200_000, 400_000, 3),
     Part("cerevisiae/train", 600_000, 200_000, 3),
 )
-_EPOCHS, _RATE, _DECAY = 4, 0.012, 0.1
+_EPOCHS, _RATE, _DECAY = 7, 0.012, 0.1
 _EXON_WIDTH, _INTRON_WIDTH, _SMALL_WIDTH = 48, 32, 16
 _FIRST_BONUS = 2.0  # nats, for every intron, so that the first steps find them in use
 _MATTERS = 1e-4  # a smaller gradient at an exon is not worth passing back

@@ -13,6 +13,7 @@ from hmmgene.annotators.eukaryote.decoding.lattice import Exons
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence
 from hmmgene.annotators.eukaryote.evidence.scoring import Described, describe, favoured_sites
 from hmmgene.annotators.eukaryote.finder import Finder
+from hmmgene.annotators.eukaryote.learning.labelling import from_sequence_alone
 from hmmgene.compute.arrays import Floats
 from hmmgene.io.annotations.genes import read_annotation
 from hmmgene.io.evidence.hints import DEPTH_STEP, HINT, MOST_DEPTH, Coverage, Hints, Kind
@@ -102,8 +103,10 @@ def stretches(data: Path, part: Part) -> Iterator[Stretch]:
 def lessons(stretch: Stretch, finder: Finder, libraries: int, rng: Generator) -> list[Lesson]:
     """The finder runs once, favouring the sites of all the libraries."""
     strands = {strand: Strand(stretch.contigs.bases, strand) for strand in (1, -1)}
-    rnas = simulation.transcriptome(stretch.genes, strands, stretch.junctions, rng)
-    evidence = [_library(stretch, strands, rnas, rng) for _ in range(libraries)]
+    mistakes = _mistakes(stretch, finder)
+    expressed = _with_mistakes(stretch.genes, mistakes, rng.uniform(0, 0.25), rng)
+    rnas = simulation.transcriptome(expressed, strands, stretch.junctions, rng)
+    evidence = [_library(stretch, strands, rnas, mistakes, rng) for _ in range(libraries)]
     placed = [PlacedEvidence(each, stretch.contigs) for each in evidence]
     candidates = finder.candidates(stretch.contigs, 1, stack(list(map(favoured_sites, placed))))
     if candidates is None:
@@ -115,8 +118,33 @@ def lessons(stretch: Stretch, finder: Finder, libraries: int, rng: Generator) ->
     ]
 
 
+def _mistakes(stretch: Stretch, finder: Finder) -> list[Gene]:
+    """The finder's whole genes that the annotation lacks."""
+    genes, chains = from_sequence_alone(finder, stretch.contigs, []), stretch.chains
+    whole = (
+        t for gene in genes for t in gene.transcripts if not (t.partial_left or t.partial_right)
+    )
+    calls = (Gene(each.strand, [[exon[:2] for exon in each.exons]]) for each in whole)
+    return [call for call in calls if (call.strand, *call.isoforms[0]) not in chains]
+
+
+def _with_mistakes(
+    genes: Sequence[Gene], mistakes: Sequence[Gene], share: float, rng: Generator
+) -> list[Gene]:
+    """Real evidence shares some of the finder's mistakes, as aligners follow the same signals
+    and annotations have mistakes of their own. Each takes the place of the genes it overlaps."""
+    chosen = [gene for gene in mistakes if rng.random() < share]
+    spans = as_intervals([_span(gene) for gene in genes])
+    is_lost = overlapping(spans[:, 0], spans[:, 1], as_intervals([_span(gene) for gene in chosen]))
+    return [gene for gene, lost in zip(genes, is_lost, strict=True) if not lost] + chosen
+
+
 def _library(
-    stretch: Stretch, strands: dict[int, Strand], rnas: Sequence[simulation.Rna], rng: Generator
+    stretch: Stretch,
+    strands: dict[int, Strand],
+    rnas: Sequence[simulation.Rna],
+    mistakes: Sequence[Gene],
+    rng: Generator,
 ) -> Evidence:
     """A random mixture of the kinds, depths and qualities of evidence that users bring."""
     name, parts, coverage = stretch.contigs.names[0], [np.zeros(0, HINT)], {}
@@ -126,7 +154,8 @@ def _library(
         parts.append(junctions)
         coverage = {} if depth is None else {name: depth}
     if rng.random() < (0.35 if has_rna else 0.3 if is_junk else 1):
-        parts.append(_protein_library(stretch, strands, rng))
+        conserved = _with_mistakes(stretch.genes, mistakes, rng.uniform(0.1, 0.45), rng)
+        parts.append(_protein_library(conserved, strands, rng))
     if is_junk:
         exons = sum(len(gene.isoforms[0]) for gene in stretch.genes)
         parts.append(simulation.junk_junctions(strands, int(exons * rng.lognormal(0.7, 1)), rng))
@@ -171,8 +200,8 @@ def _cover_anchors(depth: Coverage, junctions: Hints) -> None:
             np.maximum.at(depth, at, np.ceil(reads * (1 - step / 5)).astype(np.uint16))
 
 
-def _protein_library(stretch: Stretch, strands: dict[int, Strand], rng: Generator) -> Hints:
-    hints = simulation.aligned_proteins(stretch.genes, strands, rng)
+def _protein_library(genes: Sequence[Gene], strands: dict[int, Strand], rng: Generator) -> Hints:
+    hints = simulation.aligned_proteins(genes, strands, rng)
     if rng.random() < 0.2:  # as ProtHint writes them
         hints = hints[hints["identity"] > 0.4]
         hints["identity"] = 0.6
@@ -191,7 +220,7 @@ def _constraints(stretch: Stretch, exons: Exons) -> tuple[Floats, Floats]:
     spans = as_intervals([_span(gene) for gene in stretch.genes])
     sizes = spans[:, 1] - spans[:, 0]
     clashes = (spans[:, :1] < spans[:, 1]) & (spans[:, 1:] > spans[:, 0]) & (sizes[:, None] < sizes)
-    is_hidden = clashes.any(1)
+    is_hidden = np.count_nonzero(clashes, axis=1) > 0
 
     is_right, required = np.zeros((2, len(exons.start)), np.bool_)
     unclear = list(stretch.unclear)
@@ -200,8 +229,9 @@ def _constraints(stretch: Stretch, exons: Exons) -> tuple[Floats, Floats]:
         if not (possible := [rows for rows in isoforms if -1 not in rows]):
             unclear.append(_span(gene))
             continue
+        longest = max(possible, key=len)
         is_right[list(set.union(*possible))] = True
-        required[list(set.intersection(*possible) or max(possible, key=len))] = True
+        required[list(set.intersection(*possible) or longest)] = True
     bounds = np.column_stack([exons.start, exons.end])
     in_hidden = 2 * covered_lengths(bounds, spans[is_hidden]) > exons.end - exons.start
     is_allowed = is_right | overlapping(exons.start, exons.end, as_intervals(unclear))

@@ -227,7 +227,7 @@ def junk_junctions(strands: dict[int, Strand], count: int, rng: Generator) -> Hi
 def aligned_proteins(genes: Sequence[Gene], strands: dict[int, Strand], rng: Generator) -> Hints:
     """Homologues from one proteome, close or distant, or from a whole database."""
     closeness = rng.uniform(0.35, 0.9)
-    with_homologues = min(closeness + rng.uniform(0, 0.3), 0.95)
+    with_homologues = min(closeness + rng.uniform(-0.15, 0.25), 0.92)
     paralogues = rng.choice([0.2, 1, 5])
     rows: dict[int, list[HintRow]] = {1: [], -1: []}
     for gene in genes:
@@ -250,7 +250,9 @@ def _alignment(coding: Spans, identity: float, strand: Strand, rng: Generator) -
     unlike = 1 - identity
     offsets = np.cumsum([0, *(end - start for start, end in coding)]).tolist()
     trims = [
-        3 * int(1 + rng.exponential(0.06 * unlike * offsets[-1])) * (rng.random() < 0.12 + unlike)
+        3
+        * int(1 + rng.exponential(0.06 * unlike * offsets[-1]))
+        * (rng.random() < 0.1 + 1.2 * unlike)
         for _ in range(2)
     ]
     pieces = []  # start, end, and the position of a codon
@@ -268,7 +270,7 @@ def _alignment(coding: Spans, identity: float, strand: Strand, rng: Generator) -
         if rng.random() < 0.02 + 0.35 * unlike**2:
             after[0] = _in_frame(strand.acceptors, after[0], rng.laplace(0, 25))
     has_start, has_stop = pieces[0][0] == coding[0][0], pieces[-1][1] == coding[-1][1]
-    if rng.random() < 0.1:  # the homologue begins elsewhere, rightly or not
+    if rng.random() < 0.1 + 0.3 * unlike:  # the homologue begins elsewhere, rightly or not
         pieces[0][0], has_start = _in_frame(strand.starts, pieces[0][0], rng.laplace(40, 80)), True
     if not has_start and rng.random() < 0.3:  # an aligner will find some first exon
         donor = strand.site_near(pieces[0][0] - rng.lognormal(6, 1.2), True, rng)

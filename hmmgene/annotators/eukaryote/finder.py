@@ -40,6 +40,11 @@ class Finder:
         length_weights = model.screen.lengths + model.network.lengths
         self._decoder = Decoder(model.tables, model.genetic_code, length_weights, closed_ends)
 
+    @functools.cached_property
+    def closed(self) -> "Finder":
+        """The same finder, but one that calls no gene that runs off its contig."""
+        return Finder(self.model, self._mask, closed_ends=True)
+
     def candidates(
         self, contigs: Contigs, threads: int = 1, favoured: FavouredSites | None = None
     ) -> Candidates | None:

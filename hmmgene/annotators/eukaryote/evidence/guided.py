@@ -80,10 +80,8 @@ class GuidedFinder:
         return self.decode_described(describe(self._finder, candidates, placed, threads), threads)
 
     def decode_described(self, described: Described, threads: int = 1) -> Decoded:
-        scored = described.scored(self._weights)
-        return Decoded(
-            described, parse_with_nested_genes(self._finder, described, *scored, threads)
-        )
+        parse = parse_with_nested_genes(self._finder, described, self._weights, threads)
+        return Decoded(described, parse)
 
     def called_genes(
         self, contigs: Contigs, decoded: Decoded, options: GeneOptions
@@ -138,14 +136,17 @@ def gene_caller(evidence: Evidence) -> GeneCaller:
 
 
 def _finished(genes: list[SplicedGene], structures: Sequence[Structure]) -> list[SplicedGene]:
-    """The genes with all their transcripts, the likeliest first, in order and named."""
+    """The genes with all their transcripts, the likeliest first, in order and named.
+
+    `structures` begins with each gene's called transcript, from left to right.
+    """
     host = {}
-    outer = 0  # the last gene that lies in no other
-    for index, gene in enumerate(genes[1:], 1):
-        if gene.contig == genes[outer].contig and gene.start < genes[outer].end:
-            host[index] = outer
+    outer = structures[0] if structures else None  # the last gene that lies in no other
+    for each in structures[1 : len(genes)]:
+        if outer and each.contig == outer.contig and each.transcript.start < outer.transcript.end:
+            host[each.gene] = outer.gene
         else:
-            outer = index
+            outer = each
 
     for gene in genes:
         gene.transcripts = ()
@@ -154,6 +155,6 @@ def _finished(genes: list[SplicedGene], structures: Sequence[Structure]) -> list
         each.transcript.number = len(genes[each.gene].transcripts)
     order = sorted(range(len(genes)), key=lambda at: (structures[at].contig, genes[at].start))
     ordered = numbered(genes[index] for index in order)
-    for inner, outer in host.items():
-        genes[inner].attributes[NESTED_IN] = genes[outer].id
+    for inner, around in host.items():
+        genes[inner].attributes[NESTED_IN] = genes[around].id
     return ordered

@@ -234,7 +234,9 @@ class _Yardsticks:
             sites, exons = sums.pop("sites") + 1, high - low + 1
             for name, total in sums.items():
                 is_of_sites = name in ("reads", "seen", "protein_introns")
-                columns[f"{window}.{name}"] = np.float32(total / (sites if is_of_sites else exons))
+                columns[f"{window}.{name}"] = (total / (sites if is_of_sites else exons)).astype(
+                    np.float32
+                )
         return columns | {"region.junctions": self._junctions_for_each_exon(strands, *region)}
 
     def _junctions_for_each_exon(self, strands: Indices, low: Indices, high: Indices) -> Floats:

@@ -34,7 +34,7 @@ def variant_inputs(
     donor, acceptor, reads = events.T.copy()
     junctions, exons = evidence.junctions, coding_exons(called)
     gene_reads = np.bincount(exons.owner, np.log1p(junctions.donors.at(exons.three)))
-    gene_reads /= np.maximum(np.bincount(exons.owner) - 1, 1)
+    gene_reads = gene_reads / np.maximum(np.bincount(exons.owner) - 1, 1)
     proteins = np.append(evidence.introns.proteins, 0)[evidence.intron_rows(donor, acceptor)]
     columns = {
         "reads": np.log1p(reads),
@@ -50,7 +50,7 @@ def variant_inputs(
         columns[event] = np.array([each.event == event for each in variants])
     shapes = [_shape(each, called[each.called]) for each in variants]
     columns |= {name: np.array([shape[name] for shape in shapes]) for name in shapes[0]}
-    return columns | _new_exon_inputs(variants, called, candidates, posterior)
+    return {**columns, **_new_exon_inputs(variants, called, candidates, posterior)}
 
 
 def _shape(variant: Variant, gene: Structure) -> dict[str, float]:

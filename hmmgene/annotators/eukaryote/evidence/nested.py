@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.eukaryote.columns import ranges, take
+from hmmgene.annotators.eukaryote.columns import take
 from hmmgene.annotators.eukaryote.decoding.calls import Call
 from hmmgene.annotators.eukaryote.decoding.lattice import Exons
 from hmmgene.annotators.eukaryote.decoding.posteriors import Candidates, Introns
-from hmmgene.annotators.eukaryote.evidence.scoring import Described
+from hmmgene.annotators.eukaryote.evidence.scoring import Described, with_changes
+from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights, change
+from hmmgene.annotators.eukaryote.evidence.windows import window_of, within
 from hmmgene.annotators.eukaryote.finder import Finder
-from hmmgene.annotators.eukaryote.sequence.pieces import SHORTEST_PIECE, Pieces
 from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.sequence.intervals import Intervals, as_intervals, merge_intervals
 
-_FEWEST_HOST_READS = 3
 _LEAST_GENE_INSIDE = 0.2  # expected start codons, and stop codons, without evidence
 
 
@@ -31,22 +31,19 @@ class Parse(NamedTuple):
 
 
 def parse_with_nested_genes(
-    finder: Finder, described: Described, candidates: Candidates, introns: Introns, threads: int
+    finder: Finder, described: Described, weights: Weights, threads: int
 ) -> Parse:
-    """`candidates` and `introns` are those of `described`, scored. Calls are in order of start."""
+    """The calls are in order of their starts."""
+    candidates, introns = described.scored(weights)
     calls, posteriors = finder.decode(candidates, introns, threads)
     parse = Parse(calls, np.zeros(len(calls), np.bool_), posteriors.exons, posteriors.introns)
     inputs = described.intron_inputs
     expected_genes = np.expm1(np.minimum(inputs["starts_inside"], inputs["stops_inside"]))
     may_host = expected_genes >= _LEAST_GENE_INSIDE
-    # A junction between two tandem copies of a gene has fewer reads than their own introns.
-    rivals = np.maximum(inputs["donor.reads_across"], inputs["acceptor.reads_across"])
-    is_usual = described.seen.reads >= np.maximum(np.expm1(rivals) / 2, _FEWEST_HOST_READS)
-
-    unused = np.flatnonzero(may_host & is_usual & (posteriors.introns < 0.5))
+    unused = np.flatnonzero(may_host & described.is_usual & (posteriors.introns < 0.5))
     parse = _with_hosts_joined(finder, parse, candidates, introns, unused)
     used = np.flatnonzero(may_host & _is_used(introns, parse.calls, candidates.exons))
-    return _with_inner_genes(finder, parse, candidates, introns, used)
+    return _with_inner_genes(finder, parse, described, weights, used)
 
 
 def _with_hosts_joined(
@@ -68,16 +65,17 @@ def _with_hosts_joined(
     low = np.maximum(np.append([0, 0], spans[:, 1])[first], contig[:, 0])
     high = np.minimum(np.append(spans[:, 0], contigs[[-1, -1], 1])[last + 1], contig[:, 1])
     windows = merge_intervals(np.column_stack([low, high]), gap=-1)
-    is_free = _window_of(exons.start, exons.end, inner) < 0
+    is_free = window_of(exons.start, exons.end, inner) < 0
     again = _decode_within(finder, candidates, introns, windows, is_free)
 
     joined = hosts[_is_used(take(introns, hosts), again.calls, exons)]
-    windows = windows[np.unique(_window_of(introns.start[joined], introns.end[joined], windows))]
-    kept = _window_of(*spans.T, windows) < 0
-    taken = _window_of(*_call_spans(again.calls, exons).T, windows) >= 0
+    windows = windows[np.unique(window_of(introns.start[joined], introns.end[joined], windows))]
+    kept = window_of(spans[:, 0], spans[:, 1], windows) < 0
+    starts, ends = _call_spans(again.calls, exons).T
+    taken = window_of(starts, ends, windows) >= 0
     calls = _sorted([*_chosen(parse.calls, kept), *_chosen(again.calls, taken)], exons)
-    exon_is_new = _window_of(exons.start, exons.end, windows) >= 0
-    intron_is_new = _window_of(introns.start, introns.end, windows) >= 0
+    exon_is_new = window_of(exons.start, exons.end, windows) >= 0
+    intron_is_new = window_of(introns.start, introns.end, windows) >= 0
     return Parse(
         calls,
         np.zeros(len(calls), np.bool_),
@@ -87,16 +85,37 @@ def _with_hosts_joined(
 
 
 def _with_inner_genes(
-    finder: Finder, parse: Parse, candidates: Candidates, introns: Introns, hosts: Indices
+    finder: Finder, parse: Parse, described: Described, weights: Weights, hosts: Indices
 ) -> Parse:
     if not len(hosts):
         return parse
-    exons = candidates.exons
-    # One base in from each end, which keeps out the host's own intron.
-    windows = np.sort(np.column_stack([introns.start[hosts] + 1, introns.end[hosts] - 1]), axis=0)
-    inner = _decode_within(
-        finder, candidates, introns, windows, np.ones(len(exons.start), np.bool_)
+    hosts = hosts[np.argsort(described.introns.start[hosts])]
+    exons, introns, host = (
+        described.candidates.exons,
+        described.introns,
+        take(described.introns, hosts),
     )
+    # One base in from each end, which keeps out the host's own intron.
+    windows = np.column_stack([host.start + 1, host.end - 1])
+
+    def without_hosts(columns: Columns, table: Exons | Introns) -> tuple[Flags, Columns]:
+        """The rows inside the windows, and their inputs as if the host's reads were not there."""
+        window = window_of(table.start, table.end, windows)
+        is_inside, window = window >= 0, window[window >= 0]
+        own = {name: column[is_inside] for name, column in columns.items()}
+        is_opposite = table.reverse[is_inside] != host.reverse[window]
+        for name in (name for name in own if name.endswith("reads_across")):
+            reads = described.seen.reads[hosts[window]] * (is_opposite == ("opposite" in name))
+            own[name] = np.log1p(np.maximum(np.expm1(own[name]) - reads, 0))
+        return is_inside, own
+
+    changes, bonus = np.zeros(len(exons.start)), np.zeros(len(introns.start))
+    is_inside, evidence = without_hosts(described.evidence, exons)
+    changes[is_inside] = change(weights.exons, without_hosts(described.context, exons)[1], evidence)
+    lies_inside, inputs = without_hosts(described.intron_inputs, introns)
+    bonus[lies_inside] = weights.introns(inputs)
+    scored = with_changes(described.candidates, changes), introns._replace(bonus=bonus)
+    inner = _decode_within(finder.closed, *scored, windows, is_inside)
     whole = [call for call in inner.calls if not (call.partial_left or call.partial_right)]
     calls, nested = _sorted(parse.calls + whole, exons), set(map(id, whole))
     exon_posteriors = parse.exon_posteriors.copy()
@@ -105,25 +124,6 @@ def _with_inner_genes(
     is_nested = np.array([id(call) in nested for call in calls], np.bool_)
     intron_posteriors = np.maximum(parse.intron_posteriors, inner.intron_posteriors)
     return Parse(calls, is_nested, exon_posteriors, intron_posteriors)
-
-
-def within(
-    candidates: Candidates, introns: Introns, windows: Intervals, allowed: Flags
-) -> tuple[Candidates, Introns, Indices, Indices]:
-    """Each of the sorted, disjoint windows as a contig of its own; and the rows that it keeps."""
-    pieces = candidates.pieces
-    first = np.searchsorted(pieces.end, windows[:, 0], side="right")
-    last = np.searchsorted(pieces.start, windows[:, 1])
-    window, piece = np.repeat(np.arange(len(windows)), last - first), ranges(first, last)
-    start = np.maximum(pieces.start[piece], windows[window, 0])
-    end = np.minimum(pieces.end[piece], windows[window, 1])
-    pieces = take(Pieces(start, end, window), end - start >= SHORTEST_PIECE)
-
-    spans = np.column_stack([pieces.start, pieces.end])
-    exon_rows = np.flatnonzero(allowed & (_window_of(*candidates.exons[:2], spans) >= 0))
-    intron_rows = np.flatnonzero(_window_of(introns.start, introns.end, windows) >= 0)
-    part = candidates._replace(exons=take(candidates.exons, exon_rows), pieces=pieces)
-    return part, take(introns, intron_rows), exon_rows, intron_rows
 
 
 def _decode_within(
@@ -138,12 +138,6 @@ def _decode_within(
         of_exons[exon_rows], of_introns[intron_rows] = posteriors.exons, posteriors.introns
     calls = [call._replace(exons=exon_rows[call.exons]) for call in calls]
     return Parse(calls, np.zeros(len(calls), np.bool_), of_exons, of_introns)
-
-
-def _window_of(starts: Indices, ends: Indices, windows: Intervals) -> Indices:
-    """The one of the sorted, disjoint windows that holds each span, or -1."""
-    window = np.searchsorted(windows[:, 0], starts, side="right") - 1
-    return np.where(ends <= np.append(windows[:, 1], -1)[window], window, -1)
 
 
 def _call_spans(calls: Sequence[Call], exons: Exons) -> Intervals:

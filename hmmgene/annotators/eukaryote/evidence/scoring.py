@@ -12,16 +12,22 @@ from hmmgene.annotators.eukaryote.evidence.axis import Axis
 from hmmgene.annotators.eukaryote.evidence.inputs import AxisExons, Inputs
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence, SeenIntrons
 from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights, change
+from hmmgene.annotators.eukaryote.evidence.windows import within
 from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.annotators.eukaryote.first_pass.sites import FavouredSites
 from hmmgene.annotators.eukaryote.tables.signals import ACCEPTOR, DONOR, SIGNAL_NAMES, START, STOP
-from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.compute.arrays import Flags, Floats, Indices
 
 # A site's bonus only keeps its exons from being pruned. It is in nats, and grows with the logarithm
 # of the reads or of the proteins' weight.
 _LEAST_BONUS, _MOST_BONUS = 2.5, 7.0
 _MINOR = 0.2  # an intron with less than this share of what spans its ends loses bonus in proportion
 _HOPELESS = 5e-4  # of a posterior with its ends' bonuses; about 1 real exon in 400 has less
+_SURE_BONUS = 5.0  # an exon whose every splice site has this much is kept however hopeless it is
+_FEWEST_USUAL_READS = 3
+_SHORTEST_HOST = 400  # bases of an intron that could hold a gene
+# More for the ends of such an intron. A parse that takes it may have to give up a whole gene.
+_LONG_BONUS = 150.0
 _SIGNALS = len(SIGNAL_NAMES)
 
 
@@ -40,6 +46,7 @@ def _site_bonuses(evidence: PlacedEvidence) -> tuple[Indices, Indices, Floats]:
         rivals = np.maximum(profile.across.at(donor), profile.across.at(acceptor - 1))
         share = np.minimum((counts + 1) / (_MINOR * rivals + 1), 1)
         bonus = np.maximum(bonus, np.where(counts > 0, _bonus(counts) + 2 * np.log(share), 0))
+    bonus += _LONG_BONUS * (_is_usual(evidence) & (acceptor - donor >= _SHORTEST_HOST))
     sites = {DONOR: donor, ACCEPTOR: acceptor, START: evidence.starts, STOP: evidence.stops}
     keys = np.concatenate([at * _SIGNALS + signal for signal, at in sites.items()])
     codons = _bonus(evidence.start_weights), _bonus(evidence.stop_weights)
@@ -72,6 +79,7 @@ class Described:
     seen: SeenIntrons
     introns: Introns  # the same as `seen`, in the batch's coordinates and without a bonus
     intron_inputs: Columns
+    is_usual: Flags  # for each intron: that most reads across its ends take it
 
     def scored(self, weights: Weights) -> tuple[Candidates, Introns]:
         changes = change(weights.exons, self.context, self.evidence)
@@ -88,23 +96,66 @@ def describe(
     finder: Finder, candidates: Candidates, evidence: PlacedEvidence, threads: int = 1
 ) -> Described:
     """Also drops the candidates that are hopeless with or without the evidence."""
-    posterior = finder.posteriors(candidates, None, threads).exons
-    exons = on_axis(candidates.exons, posterior, evidence.axis)
-    kept = posterior * np.exp(_end_bonuses(exons, evidence)) > _HOPELESS
+    is_usual = _is_usual(evidence)
+    alone = finder.posteriors(candidates, None, threads).exons
+    inside = _posteriors_inside(finder, candidates, take(evidence.introns, is_usual), evidence.axis)
+    exons = on_axis(candidates.exons, np.maximum(alone, inside), evidence.axis)
+    kept = _has_hope(exons, evidence)
     candidates, exons = candidates._replace(exons=take(candidates.exons, kept)), take(exons, kept)
 
     inputs = Inputs(evidence, exons)
-    seen = take(evidence.introns, inputs.usable_introns())
-    introns = Introns(*evidence.axis.in_batch(seen.donor, seen.acceptor), np.zeros(len(seen.donor)))
-    columns = inputs.exon_context(), inputs.exon_evidence()
-    return Described(candidates, exons, *columns, seen, introns, inputs.intron_inputs(seen))
+    usable = inputs.usable_introns()
+    seen = take(evidence.introns, usable)
+    return Described(
+        candidates,
+        exons,
+        inputs.exon_context(),
+        inputs.exon_evidence(),
+        seen,
+        _in_batch(seen, evidence.axis),
+        inputs.intron_inputs(seen),
+        is_usual[usable],
+    )
+
+
+def _in_batch(seen: SeenIntrons, axis: Axis) -> Introns:
+    return Introns(*axis.in_batch(seen.donor, seen.acceptor), np.zeros(len(seen.donor)))
+
+
+def _is_usual(evidence: PlacedEvidence) -> Flags:
+    """A junction between two tandem copies of a gene has fewer reads than their own introns."""
+    (donor, acceptor, reads, _), across = evidence.introns, evidence.junctions.across
+    rivals = np.maximum(across.at(donor), across.at(acceptor - 1))
+    return (2 * reads > rivals) & (reads >= _FEWEST_USUAL_READS)
+
+
+def _posteriors_inside(
+    finder: Finder, candidates: Candidates, usual: SeenIntrons, axis: Axis
+) -> Floats:
+    """Of the exons in long introns, were each a contig. Otherwise a host hides a gene inside it."""
+    introns = _in_batch(take(usual, usual.acceptor - usual.donor >= _SHORTEST_HOST), axis)
+    spans = np.column_stack([introns.start, introns.end])[np.argsort(introns.start, kind="stable")]
+    # Of those that overlap, the first.
+    windows = spans[spans[:, 0] >= np.maximum.accumulate(np.append(0, spans[:, 1]))[:-1]]
+    posterior = np.zeros(len(candidates.exons.start))
+    part, _, rows, _ = within(candidates, introns, windows, np.ones(len(posterior), np.bool_))
+    if len(rows):
+        posterior[rows] = finder.closed.posteriors(part).exons
+    return posterior
+
+
+def _has_hope(exons: AxisExons, evidence: PlacedEvidence) -> Flags:
+    bonuses = _end_bonuses(exons, evidence)
+    is_sure = (bonuses >= _SURE_BONUS) | np.array([exons.has_start, exons.has_stop])
+    is_shown = is_sure.all(0) & (exons.has_acceptor | exons.has_donor)
+    return is_shown | (exons.posterior * np.exp(np.minimum(bonuses, _MOST_BONUS).sum(0)) > _HOPELESS)
 
 
 def _end_bonuses(exons: AxisExons, evidence: PlacedEvidence) -> Floats:
-    """The sum for each exon's two ends."""
+    """Shape (2, exons): at the 5' and at the 3' ends."""
     positions, signals, bonuses = _site_bonuses(evidence)
     keys = np.append(positions * _SIGNALS + signals, np.iinfo(np.int64).max)
     fives = exons.five * _SIGNALS + np.where(exons.has_start, START, ACCEPTOR)
     threes = exons.three * _SIGNALS + np.where(exons.has_stop, STOP, DONOR)
     rows = np.searchsorted(keys, [fives, threes])
-    return np.where(keys[rows] == [fives, threes], np.append(bonuses, 0)[rows], 0).sum(0)
+    return np.where(keys[rows] == [fives, threes], np.append(bonuses, 0)[rows], 0)
