@@ -26,8 +26,9 @@ _HOPELESS = 5e-4  # of a posterior with its ends' bonuses; about 1 real exon in 
 _SURE_BONUS = 5.0  # an exon whose every splice site has this much is kept however hopeless it is
 _FEWEST_USUAL_READS = 3
 _SHORTEST_HOST = 400  # bases of an intron that could hold a gene
-# More for the ends of such an intron. A parse that takes it may have to give up a whole gene.
-_LONG_BONUS = 150.0
+# More for the ends of such an intron. A parse that takes it may give up a whole gene, so its
+# exons are kept even with a posterior of 0.
+_LONG_BONUS = 1000.0
 _SIGNALS = len(SIGNAL_NAMES)
 
 
@@ -148,7 +149,9 @@ def _has_hope(exons: AxisExons, evidence: PlacedEvidence) -> Flags:
     bonuses = _end_bonuses(exons, evidence)
     is_sure = (bonuses >= _SURE_BONUS) | np.array([exons.has_start, exons.has_stop])
     is_shown = is_sure.all(0) & (exons.has_acceptor | exons.has_donor)
-    return is_shown | (exons.posterior * np.exp(np.minimum(bonuses, _MOST_BONUS).sum(0)) > _HOPELESS)
+    return is_shown | (
+        exons.posterior * np.exp(np.minimum(bonuses, _MOST_BONUS).sum(0)) > _HOPELESS
+    )
 
 
 def _end_bonuses(exons: AxisExons, evidence: PlacedEvidence) -> Floats:

@@ -37,6 +37,7 @@ from hmmgene.engines.segment.lattice import UNBOUNDED
 _LEAST_POSTERIOR = 1e-6
 # By that network. A sparse genome has fewer candidates, and real exons that look worse.
 _LEAST_LOG_ODDS, _LEAST_LOG_ODDS_IF_SPARSE = -7.6, -8.5
+_MOST_ONE_SIDED_BONUS = 7.0  # more would keep every partner of a favoured site
 _NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 1e-8, 1e-14
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
 # On one strand of a window. Real sequence stays far below this density.
@@ -69,7 +70,7 @@ class Proposal(NamedTuple):
 
     @property
     def bonus(self) -> Floats:
-        return self.ends.bonus[self.pairs[:, 0]] + self.ends.bonus[self.pairs[:, 1]]
+        return _exon_bonus(self.ends, self.pairs[:, 0], self.pairs[:, 1])
 
     def only(self, rows: Indices) -> tuple["Proposal", Indices]:
         """The given exons, and which of the ends they use."""
@@ -108,7 +109,7 @@ class FirstPass:
         if favoured is not None:
             np.maximum.at(partner_bonus, orf, ends.bonus)
         least = _LEAST_POSTERIOR * np.exp(-ends.bonus - partner_bonus[orf])
-        alive = np.flatnonzero(result.probability[places] > least)
+        alive = np.flatnonzero(result.probability[places] >= least)
         ends, places = take(ends, alive), places[alive]
 
         five, three = _pairs(ends.signal, orf[alive])
@@ -117,7 +118,7 @@ class FirstPass:
             np.maximum(places[five], places[three]),
         )
         posterior = result.probability[right] * result.predecessor_probability(left, right)
-        kept = posterior > _LEAST_POSTERIOR * np.exp(-ends.bonus[five] - ends.bonus[three])
+        kept = posterior >= _LEAST_POSTERIOR * np.exp(-_exon_bonus(ends, five, three))
         pairs = np.column_stack([five[kept], three[kept]])
         score = self._scores(layout, ends, pairs)
         return Proposal(sums, ends, result.probability[places], pairs, posterior[kept], score)
@@ -162,6 +163,14 @@ class FirstPass:
             survival = np.exp(lengths.log_survival(tables.lengths[real_type], sizes))
             chance += five_fits * three_fits * tables.exon_types[real_type] * survival
         return np.log(chance / tables.exon_types.sum()) - EDGE_SCORE * is_cut.sum(1)
+
+
+def _exon_bonus(ends: Ends, five: Indices, three: Indices) -> Floats:
+    """The bonuses of both ends, which count in full only if no splice site is unfavoured."""
+    total = ends.bonus[five] + ends.bonus[three]
+    is_vouched_for = (ends.bonus > 0) | ~is_spliced(ends.signal)
+    is_whole = is_vouched_for[five] & is_vouched_for[three]
+    return np.where(is_whole, total, np.minimum(total, _MOST_ONE_SIDED_BONUS))
 
 
 def negligible_share(favoured: FavouredSites | None) -> float:

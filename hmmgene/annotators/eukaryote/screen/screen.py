@@ -78,7 +78,7 @@ class Screen:
         negligible = negligible_share(favoured)
         posterior = segment.posterior(sites, self._grammar, 1, negligible).probability[places]
         least = _LEAST_POSTERIOR_IF_SPARSE if self._is_sparse else _LEAST_POSTERIOR
-        is_likely = posterior > least * np.exp(-found.bonus)
+        is_likely = posterior >= least * np.exp(-found.bonus)
         kept = np.flatnonzero(is_likely | (found.posterior > _SAFE_FIRST_PASS_POSTERIOR))
         found, used = found.only(kept)
         exons = take(exons, kept)
