@@ -185,6 +185,8 @@ class Inputs:
             "exons_inside": self._donors.between(donor + 1, acceptor) / _UNIT,
             "starts_inside": self._starts.between(donor, acceptor) / _UNIT,
             "stops_inside": self._stops.between(donor, acceptor) / _UNIT,
+            "genes_inside": self._genes_between(donor, acceptor)
+            + self._genes_between(size - acceptor, size - donor),
         }
         return (
             {name: np.log1p(amount, dtype=np.float32) for name, amount in amounts.items()}
@@ -192,6 +194,11 @@ class Inputs:
             | {"acceptor.log_odds": log_odds(self._acceptors.at(acceptor) / _UNIT)}
             | self._yardsticks.around(donor, acceptor)
         )
+
+    def _genes_between(self, starts: Indices, ends: Indices) -> Floats:
+        """At most so many whole genes are expected on that strand."""
+        codons = self._starts.between(starts, ends), self._stops.between(starts, ends)
+        return np.minimum(*codons) / _UNIT
 
 
 class _Yardsticks:

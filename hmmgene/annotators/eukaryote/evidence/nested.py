@@ -20,7 +20,7 @@ from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.sequence.intervals import Intervals, as_intervals, merge_intervals
 
-_LEAST_GENE_INSIDE = 0.2  # expected start codons, and stop codons, without evidence
+_LEAST_GENE_INSIDE = 0.2  # expected, without evidence
 
 
 class Parse(NamedTuple):
@@ -37,9 +37,7 @@ def parse_with_nested_genes(
     candidates, introns = described.scored(weights)
     calls, posteriors = finder.decode(candidates, introns, threads)
     parse = Parse(calls, np.zeros(len(calls), np.bool_), posteriors.exons, posteriors.introns)
-    inputs = described.intron_inputs
-    expected_genes = np.expm1(np.minimum(inputs["starts_inside"], inputs["stops_inside"]))
-    may_host = expected_genes >= _LEAST_GENE_INSIDE
+    may_host = np.expm1(described.intron_inputs["genes_inside"]) >= _LEAST_GENE_INSIDE
     unused = np.flatnonzero(may_host & described.is_usual & (posteriors.introns < 0.5))
     parse = _with_hosts_joined(finder, parse, candidates, introns, unused)
     used = np.flatnonzero(may_host & _is_used(introns, parse.calls, candidates.exons))
