@@ -1,7 +1,6 @@
 """The workflow's overhead: against the bare command, against Pyrodigal, and at 10,000 samples."""
 
 import contextlib
-import json
 import os
 import shutil
 import sys
@@ -11,6 +10,7 @@ from benchmarks.harness import HMMGENE, Settings, Usage, print_table, run, unpac
 from hmmgene.compute.threads import available_threads
 from hmmgene.workflow.config import read_config
 from hmmgene.workflow.costs import cost_of
+from hmmgene.workflow.receipts import Receipts
 from hmmgene.workflow.samples import requested_work
 
 SNAKEMAKE = (sys.executable, "-m", "snakemake", "--cores", available_threads())
@@ -70,9 +70,9 @@ def _compare(genomes: list[Path], project: Path, with_peer: bool) -> list[dict[s
         usages[name] = run(command, cwd=project)
         shutil.rmtree(project / "out")
     shutil.rmtree(project / "genomes")
-    ours = usages["hmmgene workflow"].wall
+    ours = usages["hmmgene workflow"].cpu
     return [
-        _row(name, usage) | {"Workflow / this": ours / usage.wall} for name, usage in usages.items()
+        _row(name, usage) | {"Workflow / this": ours / usage.cpu} for name, usage in usages.items()
     ]
 
 
@@ -88,20 +88,23 @@ def many_samples(project: Path) -> None:
         _copy_results(project, sheet, project / f"results{count}")
         rows.append(_row(f"Report alone, {count:,} samples", run(command, cwd=project)))
         rows.append(_row(f"Dry run, {count:,} finished", run([*command, "-n"], cwd=project)))
+        if count < MANY:  # Snakemake builds a job for each file
+            rows.append(_row(f"--summary, {count:,}", run([*command, "--summary"], cwd=project)))
     print_table("Many samples", rows)
 
 
 def _copy_results(project: Path, sheet: Path, results: Path) -> None:
-    source = project / "results"
-    receipt = json.loads((source / ".hmmgene" / "chlamydia.genes.json").read_text())
-    shutil.copytree(source, results)
     with contextlib.chdir(project):
+        shutil.copytree("results", results)
+        receipts = Receipts(results)
+        receipt = receipts["chlamydia.genes"]
         for work in requested_work(read_config({"samples": str(sheet)}), results):
-            files = [name.replace("chlamydia", work.name) for name in receipt["files"]]
-            for name, original in zip(files, receipt["files"], strict=True):
+            files = {}
+            for original, written in receipt.files.items():
+                name = original.replace("chlamydia", work.name)
                 (results / name).hardlink_to(results / original)
-            path = results / ".hmmgene" / f"{work.id}.json"
-            path.write_text(json.dumps(receipt | {"key": work.key, "files": files}))
+                files[name] = written._replace(time=(results / name).stat().st_mtime_ns)
+            receipts[work.id] = receipt._replace(key=work.key, files=files)
 
 
 def requests(settings: Settings) -> None:

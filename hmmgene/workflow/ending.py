@@ -31,7 +31,7 @@ def conclude(
     """
     receipts = Receipts(plan.receipts.results)
     for work in declared:
-        spares.release(receipts, work.id)
+        spares.release(receipts, work)
     if plan.report not in declared:
         if failed := [work for work in declared if _has_failed(work, receipts, run)]:
             write_job(job_file, Job(failed), run)

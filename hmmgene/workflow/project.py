@@ -196,7 +196,7 @@ class Project:
             self._declared[declared.id] = declared
             self._set_signal(declared)
             if self._host.runs_jobs and declared.kind != "report":
-                spares.keep(self._plan.receipts, declared.id)
+                spares.keep(self._plan.receipts, declared)
         return self._flagged(job)
 
     def _set_signal(self, work: Work) -> None:

@@ -12,35 +12,41 @@ import shutil
 from pathlib import Path
 
 from hmmgene.workflow.receipts import RECEIPTS, Receipts
+from hmmgene.workflow.work import Work
 
 
 def spare_folder(results: Path, work_id: str) -> Path:
     return results / RECEIPTS / f"{work_id}.spare"
 
 
-def keep(receipts: Receipts, work_id: str) -> None:
-    """Link the files of the work's receipt that are in place."""
-    folder = spare_folder(receipts.results, work_id)
+def keep(receipts: Receipts, work: Work) -> None:
+    """Link those of the work's files that are in place."""
+    folder = spare_folder(receipts.results, work.id)
     folder.mkdir(parents=True, exist_ok=True)
-    for name in receipts[work_id].files:
-        if (file := receipts.results / name).exists():
+    for file in _files(receipts, work):
+        if file.exists():
             (folder / file.name).unlink(missing_ok=True)
             link_or_copy(file, folder / file.name)
 
 
-def bring_back(receipts: Receipts, work_id: str) -> None:
-    """Restore the files of the work's receipt that are missing."""
-    folder = spare_folder(receipts.results, work_id)
-    for name in receipts[work_id].files:
-        file = receipts.results / name
+def bring_back(receipts: Receipts, work: Work) -> None:
+    """Restore those of the work's files that are missing."""
+    folder = spare_folder(receipts.results, work.id)
+    for file in _files(receipts, work) if folder.exists() else ():
         if not file.exists() and (folder / file.name).exists():
             file.parent.mkdir(exist_ok=True)
             link_or_copy(folder / file.name, file)
 
 
-def release(receipts: Receipts, work_id: str) -> None:
-    bring_back(receipts, work_id)
-    shutil.rmtree(spare_folder(receipts.results, work_id), ignore_errors=True)
+def release(receipts: Receipts, work: Work) -> None:
+    bring_back(receipts, work)
+    shutil.rmtree(spare_folder(receipts.results, work.id), ignore_errors=True)
+
+
+def _files(receipts: Receipts, work: Work) -> set[Path]:
+    """A bare command leaves files without a receipt. An evaluation without one is outdated."""
+    declared = [] if work.kind == "evaluate" else work.files().certain
+    return {receipts.results / name for name in (*declared, *receipts[work.id].files)}
 
 
 def link_or_copy(source: Path, target: Path) -> None:

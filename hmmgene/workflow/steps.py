@@ -30,7 +30,7 @@ def do_all(job: Job, run: Run, threads: int, attempt: int) -> Receipts:
     tried = {work.id for work in job.works if receipts[work.id].run == run.name}
     fatal = {work.name for work in job.works if work.id in tried and receipts[work.id].unfinished}
     for work in sorted(job.works, key=lambda work: work.name in fatal):
-        spares.bring_back(receipts, work.id)
+        spares.bring_back(receipts, work)
         receipt = receipts[work.id]
         if work.id in tried and not receipt.unfinished:
             continue
@@ -78,7 +78,7 @@ def _attempt(work: Work, receipts: Receipts, run: Run, threads: int) -> None:
         files=files, error=error, unfinished=False, warnings=list(dict.fromkeys(warnings))
     )
     if spares.spare_folder(results, work.id).exists():
-        spares.keep(receipts, work.id)
+        spares.keep(receipts, work)
     if work.kind == "annotate" and files is not earlier.files:
         receipts.discard(evaluation_id(work))
         (results / f"{evaluation_id(work)}.json").unlink(missing_ok=True)

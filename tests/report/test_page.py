@@ -82,8 +82,10 @@ def click_feature(page):
     assert_drawn(page, "genes")
     popup = page.locator("#browser pre:visible")
     for y in (12, 42):
-        track.click(position={"x": track.bounding_box()["width"] / 2, "y": y})
-        if any(popup.count() or page.wait_for_timeout(100) for _ in range(15)):
+        track.click(position={"x": track.bounding_box()["width"] / 2, "y": y}, force=True)
+        # igv.js first waits for a double click. The page's own timer keeps pace on a busy machine.
+        page.evaluate("new Promise((resolve) => setTimeout(resolve, 600))")
+        if popup.count():
             break
     return dict(line.split(": ", 1) for line in popup.inner_text().splitlines())
 

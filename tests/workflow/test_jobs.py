@@ -144,10 +144,10 @@ def test_an_evaluation_never_stays_beside_newer_results():
 def test_files_that_snakemake_deleted_come_back_from_their_spares():
     run()
     before, receipts = files(RESULTS), Receipts(RESULTS)
-    spares.keep(receipts, "a.genes")
+    spares.keep(receipts, work := plan().works["a.genes"])
     for path in RESULTS.glob("a.*"):
         path.unlink()
-    spares.release(receipts, "a.genes")
+    spares.release(receipts, work)
     assert (files(RESULTS), run()) == (before, set())
     assert not list(RESULTS.glob(".hmmgene/*.spare"))
 

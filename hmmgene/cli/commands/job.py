@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         case "report":
             receipts, work_id = finish.write_reports(job.works, run), "report"
         case "confirm":
-            spares.bring_back(receipts := Receipts(results), work_id)
+            spares.bring_back(receipts := Receipts(results), job.works[0])
         case _:
             if run.on_cluster:  # the nodes share the project's folder, but perhaps no home
                 os.environ.setdefault("HMMGENE_CACHE", os.path.abspath(KERNELS))

@@ -10,6 +10,7 @@ dependencies:
   - platformdirs
   - pip
   - pip:
-      - igv-notebook>=0.6.2
-      - pybigtools>=0.3
-      - xopen[zstd]>=2.0
+      - igv-notebook>=0.6.2,<0.7
+      - pysam>=0.22
+      - xopen[zstd]>=2.1
+      - zlib-ng>=0.4.1
