@@ -67,13 +67,14 @@ class _Contig(NamedTuple):
         pieces = [piece for span in spans for piece in within_contig(*span, self.length)]
         return Location(pieces, strand, *opened)
 
+    def ends_at(self, edge: int, direction: int) -> bool:
+        """Whether the contig's end or a gap lies right beyond `edge`, to the left (-1) or right."""
+        beyond = edge if direction > 0 else edge - 1
+        return not 0 <= beyond < self.length or self.bases[beyond] == UNKNOWN
+
     def slack(self, edge: int, direction: int) -> int:
         """The one or two bases between a partial gene's `edge` and the contig's end or a gap."""
-        for steps in range(_CODON):
-            beyond = edge + steps if direction > 0 else edge - steps - 1
-            if not 0 <= beyond < self.length or self.bases[beyond] == UNKNOWN:
-                return steps
-        return 0
+        return next((n for n in range(_CODON) if self.ends_at(edge + n * direction, direction)), 0)
 
 
 def entries_by_contig(annotation: Annotation) -> Iterator[list[Entry]]:
@@ -149,6 +150,12 @@ def _(gene: SplicedGene, contig: _Contig) -> list[Entry]:
 
 @_entries.register
 def _(rna: RnaGene, contig: _Contig) -> list[Entry]:
+    """NCBI takes a partial RNA gene only if it runs off the contig or into a gap."""
+    stops_short_left = rna.partial_left and not contig.ends_at(rna.start, -1)
+    if stops_short_left or (rna.partial_right and not contig.ends_at(rna.end, 1)):
+        note: Qualifiers = [("inference", INFERENCE), ("note", f"fragment of {rna.product}")]
+        place = contig.location([rna.span], rna.strand)
+        return [Entry("misc_feature", place, None, note, _remarks(rna.id, rna))]
     ends = rna.strand, rna.partial_left, rna.partial_right
     product = _ODD_TRNAS.get(rna.product, rna.product)
     qualifiers: Qualifiers = [("product", product), ("inference", INFERENCE)]
