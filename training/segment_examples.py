@@ -62,6 +62,7 @@ def coding_model(data: Path) -> Document:
     moves = edges / edges.sum(axis=1, keepdims=True)
     blank = HMM(np.full(7, 1 / 7), moves, DnaContext.uniform(7, 2), names)
     model = blank.fit(list(genomes.values()), 3, labels=labels, pseudocount=1)
+    assert isinstance(model.emission, DnaContext)
     model = readable(model).replace(emission=DnaContext(rounded(model.emission.probabilities, 6)))
     notes = {name: {"label": "coding"} for name in names[1:]}
     text = "Non-coding, or a codon position on either strand. Fitted to five prokaryote genomes."

@@ -18,7 +18,7 @@ from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, ObservationE
 from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
-from hmmgene.hmm.learning import Counts, History, Rules
+from hmmgene.hmm.learning import Counts, History, FitSettings
 
 
 class Model(ABC):
@@ -150,10 +150,10 @@ class Model(ABC):
         batch = self._batch(listed, threads)
         if labels is not None:
             batch = batch.labelled(self.alphabet, [labels] if single else list(labels))
-        rules = Rules.checked(
+        settings = FitSettings.checked(
             self.parts, self.emission, iterations, tolerance, method, pseudocount, frozen
         )
-        return self.fit_batch(batch, rules, restarts, seed)
+        return self.fit_batch(batch, settings, restarts, seed)
 
     def parameter_count(self) -> int:
         """The free parameters; zeros are structure, and do not count."""
@@ -174,17 +174,17 @@ class Model(ABC):
     def _batch(self, sequences: Iterable[Any], threads: int | None) -> Batch:
         return Batch.of(self.emission, sequences, threads)
 
-    def fit_batch(self, batch: Batch, rules: Rules, restarts: int = 0, seed: Seed = 0) -> Self:
+    def fit_batch(self, batch: Batch, settings: FitSettings, restarts: int = 0, seed: Seed = 0) -> Self:
         def step(model: Self) -> tuple[float, Self]:
-            counts = model.count_batch(batch, rules)
+            counts = model.count_batch(batch, settings)
             total = model.require_possible(batch, counts.log_likelihoods).sum()
-            return float(total), model.updated(counts, rules)
+            return float(total), model.updated(counts, settings)
 
         if not batch.size:
             raise ObservationError("there are no observations to learn from")
         generators = np.random.default_rng(seed).spawn(checks.whole_number("restarts", restarts))
-        starts = [self, *(self.randomised(batch, rules.frozen, each) for each in generators)]
-        fitted = [learning.climb(model, step, rules) for model in starts]
+        starts = [self, *(self.randomised(batch, settings.frozen, each) for each in generators)]
+        fitted = [learning.until_converged(model, step, settings) for model in starts]
         return max(fitted, key=lambda one: one.score_batch(batch).sum()) if restarts else fitted[0]
 
     def require_possible(self, batch: Batch, totals: Floats) -> Floats:
@@ -209,16 +209,16 @@ class Model(ABC):
         candidates = range(first, min(first + reach, end) - 1)
         return bisect.bisect_left(candidates, True, reach // 4, key=is_impossible)
 
-    def updated(self, counts: Counts, rules: Rules) -> Self:
-        return self.replace(**self._updates(counts, rules))
+    def updated(self, counts: Counts, settings: FitSettings) -> Self:
+        return self.replace(**self._updates(counts, settings))
 
-    def _updates(self, counts: Counts, rules: Rules) -> dict[str, Any]:
+    def _updates(self, counts: Counts, settings: FitSettings) -> dict[str, Any]:
         changes: dict[str, Any] = {
-            name: rules.update(name).probabilities(name, getattr(counts, name), getattr(self, name))
+            name: settings.update(name).probabilities(name, getattr(counts, name), getattr(self, name))
             for name in ("start", "transitions")
         }
         if isinstance(counts.emissions, np.ndarray):
-            changes["emission"] = self.emission.updated(counts.emissions, rules.update("emissions"))
+            changes["emission"] = self.emission.updated(counts.emissions, settings.update("emissions"))
         return changes
 
     def randomised(
@@ -249,7 +249,7 @@ class Model(ABC):
     def decode_batch(self, batch: Batch) -> Path: ...
 
     @abstractmethod
-    def count_batch(self, batch: Batch, rules: Rules) -> Counts: ...
+    def count_batch(self, batch: Batch, settings: FitSettings) -> Counts: ...
 
     def _draw_path(self, length: int, generator: np.random.Generator) -> Indices:
         tables = [self.start[None, None], self.transitions[None]]

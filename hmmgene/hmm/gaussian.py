@@ -42,8 +42,8 @@ class Gaussian(Emission):
         self._full = spread.ndim == 3
         if self._full:
             scale = np.sqrt(abs(np.einsum("sii,sjj->sij", spread, spread)))
-            crooked = abs(spread - spread.mT) > 1e-6 * scale
-            checks.refuse("covariances", spread, crooked, "symmetric")
+            is_asymmetric = abs(spread - spread.mT) > 1e-6 * scale
+            checks.refuse("covariances", spread, is_asymmetric, "symmetric")
             self._matrices = (spread + spread.mT) / 2
         else:
             checks.refuse("covariances", spread, spread <= 0, "positive")
@@ -94,11 +94,11 @@ class Gaussian(Emission):
     def _completed(self, moments: Floats, seen: NDArray[np.bool_]) -> Floats:
         """The expected moments of all components, by regression on those that were seen."""
         known = self._matrices[:, seen]
-        slopes = np.linalg.solve(known[:, :, seen], known).mT
-        widen = np.pad(slopes, ((0, 0), (1, 0), (1, 0)))
+        regression = np.linalg.solve(known[:, :, seen], known).mT
+        widen = np.pad(regression, ((0, 0), (1, 0), (1, 0)))
         widen[:, 0, 0] = 1
         complete = widen @ moments @ widen.mT
-        complete[:, 1:, 1:] += moments[:, :1, :1] * (self._matrices - slopes @ known)
+        complete[:, 1:, 1:] += moments[:, :1, :1] * (self._matrices - regression @ known)
         return np.asarray(complete)
 
     def _with(self, means: Floats, covariances: Floats) -> Self:

@@ -25,6 +25,8 @@ class History(NamedTuple):
 
 
 class Counts(NamedTuple):
+    """What one pass over the data expects."""
+
     log_likelihoods: Floats
     start: Floats
     transitions: Floats
@@ -32,7 +34,9 @@ class Counts(NamedTuple):
     durations: Any = None
 
 
-class Rules(NamedTuple):
+class FitSettings(NamedTuple):
+    """The checked settings of a fit."""
+
     iterations: int
     tolerance: float
     best_paths: bool
@@ -80,13 +84,13 @@ class Rules(NamedTuple):
         )
 
 
-def climb(model: Fitted, step: Callable[[Fitted], tuple[float, Fitted]], rules: Rules) -> Fitted:
+def until_converged(model: Fitted, step: Callable[[Fitted], tuple[float, Fitted]], settings: FitSettings) -> Fitted:
     """Repeat a step that gives a model's score and its successor."""
     history: list[float] = []
     converged = False
-    while len(history) < rules.iterations and not converged:
+    while len(history) < settings.iterations and not converged:
         score, model = step(model)
-        converged = bool(history) and abs(score - history[-1]) < rules.tolerance
+        converged = bool(history) and abs(score - history[-1]) < settings.tolerance
         history.append(score)
     fitted: Any = copy.copy(model)
     fitted.history = History(tuple(history), converged)

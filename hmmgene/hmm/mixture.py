@@ -11,7 +11,7 @@ from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.hmm import checks, learning
 from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, Seed
 from hmmgene.hmm.data import Batch
-from hmmgene.hmm.learning import History, Rules
+from hmmgene.hmm.learning import History, FitSettings
 from hmmgene.hmm.model import HMM
 
 _PROTOTYPES = 64  # sequences that get a model of their own; more would cost their square
@@ -103,19 +103,19 @@ class HMMMixture:
     ) -> Self:
         """Baum-Welch on the mixture, with `tolerance`, `pseudocount` and `frozen` as for an HMM."""
         batch = self._batch(sequences, threads)
-        rules = Rules.checked(
+        settings = FitSettings.checked(
             HMM.parts, self.models[0].emission, iterations, method="baum-welch", **options
         )
 
         def step(mixture: Self) -> tuple[float, Self]:
             totals, shares = mixture._weigh(batch)
             models = (
-                model.updated(model.count_batch(replace(batch, weights=share), rules), rules)
+                model.updated(model.count_batch(replace(batch, weights=share), settings), settings)
                 for model, share in zip(mixture.models, shares.T, strict=True)
             )
             return float(totals.sum()), type(self)(shares.mean(axis=0), models)
 
-        return learning.climb(self, step, rules)
+        return learning.until_converged(self, step, settings)
 
 
 def _merge_nearest(distances: Floats, clusters: int) -> list[list[int]]:

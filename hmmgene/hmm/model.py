@@ -23,7 +23,7 @@ from hmmgene.hmm.base import Model
 from hmmgene.hmm.checks import ImpossibleSequenceError, ObservationError, Seed
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
-from hmmgene.hmm.learning import Counts, Rules, path_moves
+from hmmgene.hmm.learning import Counts, FitSettings, path_moves
 from hmmgene.hmm.spaced import Spaced, SpacedTrellis
 
 
@@ -150,16 +150,16 @@ class HMM(Model):
     def decode_batch(self, batch: Batch) -> Path:
         return self.trellis(batch).viterbi()
 
-    def count_batch(self, batch: Batch, rules: Rules) -> Counts:
-        if rules.best_paths:
+    def count_batch(self, batch: Batch, settings: FitSettings) -> Counts:
+        if settings.best_paths:
             path, scores = (trellis := self.trellis(batch)).viterbi()
             if isinstance(trellis, SpacedTrellis):
                 moves = trellis.path_counts(path)
             else:
                 moves = path_moves(path, batch.offsets, len(self.start))
-            return Counts(scores, *moves, rules.path_statistics(self.emission, batch, path))
+            return Counts(scores, *moves, settings.path_statistics(self.emission, batch, path))
         summary = self.trellis(batch).summarise(
-            lambda span, piece: rules.statistics(self.emission, batch, span, piece),
+            lambda span, piece: settings.statistics(self.emission, batch, span, piece),
             sum,
             counts=True,
             weights=batch.weights,

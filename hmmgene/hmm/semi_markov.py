@@ -23,7 +23,7 @@ from hmmgene.hmm.checks import ModelError, ObservationError
 from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.data import Batch
 from hmmgene.hmm.emission import Emission
-from hmmgene.hmm.learning import Counts, Rules, path_moves
+from hmmgene.hmm.learning import Counts, FitSettings, path_moves
 
 MAX_CELLS = 20_000_000  # one sequence's length times the states; each takes under 200 bytes
 _CELLS_PER_JOB = 1 << 16
@@ -77,13 +77,13 @@ class HSMM(Model):
     def parameter_count(self) -> int:
         return super().parameter_count() + int(np.count_nonzero(self.durations)) - len(self.start)
 
-    def _updates(self, counts: Counts, rules: Rules) -> dict[str, Any]:
+    def _updates(self, counts: Counts, settings: FitSettings) -> dict[str, Any]:
         """A segment that was cut short counts towards every duration that it might have had."""
         whole, last = counts.durations
         if self.censored:
             last = (last / self._last_durations.clip(1e-250)).cumsum(axis=1) * self.durations
-        new = rules.update("durations").probabilities("durations", whole + last, self.durations)
-        return super()._updates(counts, rules) | {"durations": new}
+        new = settings.update("durations").probabilities("durations", whole + last, self.durations)
+        return super()._updates(counts, settings) | {"durations": new}
 
     @cached_property
     def _last_durations(self) -> Floats:
@@ -185,7 +185,7 @@ class HSMM(Model):
         scores, pieces = self._each_job(batch, states, best=True)
         return Path(np.concatenate([np.zeros(0, np.int64), *pieces]), scores)
 
-    def count_batch(self, batch: Batch, rules: Rules) -> Counts:
+    def count_batch(self, batch: Batch, settings: FitSettings) -> Counts:
         count = len(self.start)
 
         def expected(offsets: Indices, result: segment.Posterior) -> tuple[Any, ...]:
@@ -199,7 +199,7 @@ class HSMM(Model):
                 used = result.length_counts(link.durations)[:-1]
                 row[link.durations.shortest - 1 :][: len(used)] = used
             span, weights = slice(offsets[0], offsets[-1]), self._occupancy(offsets, result)
-            statistics = rules.statistics(self.emission, batch, span, weights)
+            statistics = settings.statistics(self.emission, batch, span, weights)
             return starts.sum(axis=0), moves, statistics, lengths.reshape(2, count, -1)
 
         def best(offsets: Indices, path: segment.BestPath) -> tuple[Any, ...]:
@@ -207,11 +207,11 @@ class HSMM(Model):
             lengths, bounds = np.zeros((2, *self.durations.shape)), offsets - offsets[0]
             np.add.at(lengths, (np.isin(firsts + sizes, bounds).astype(int), states, sizes - 1), 1)
             weights = np.eye(count)[self._states(bounds[-1], path.sites)]
-            statistics = rules.statistics(self.emission, batch, slice(*offsets[[0, -1]]), weights)
+            statistics = settings.statistics(self.emission, batch, slice(*offsets[[0, -1]]), weights)
             return *path_moves(states, np.searchsorted(firsts, bounds), count), statistics, lengths
 
         totals, jobs = self._each_job(
-            batch, best if rules.best_paths else expected, rules.best_paths
+            batch, best if settings.best_paths else expected, settings.best_paths
         )
         return Counts._make([totals, *map(sum, zip(*jobs, strict=True))])
 

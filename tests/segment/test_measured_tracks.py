@@ -204,3 +204,32 @@ def test_a_model_and_an_input_that_do_not_belong_together(hmmgene, model, tmp_pa
         result = hmmgene(*arguments, "-o", tmp_path / arguments[0])
         assert result.status > 0
         assert message in result.err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "c 0 1 50 1 1\n",
+        "c 0 100 -2.5\n",
+        "".join(f"c {n * 100} {n * 100 + 100} 0\n" for n in range(50)),
+        "".join(f"c {n * 9} {n * 9 + 1} 0 0 0\n" for n in range(50)),
+        "".join(f"c{n} 5 6 50 {n} {n}\n" for n in range(50)),
+        "".join(f"c {n * 100} {n * 100 + 100} {n % 7}\n" for n in range(50)) + "d 0 900 NA\n",
+        "".join(f"c {n * 100} {n * 100 + 100} {n % 7} NA\n" for n in range(50)),
+        "c 0 10 1e15\nc 10 20 -1e15\nc 20 68000000000 1e-300\n",
+        "c 0 10 NA\n",
+    ],
+    ids=lambda text: text[:16],
+)
+def test_degenerate_tracks_give_a_result_or_a_message(hmmgene, tmp_path, text, monkeypatch):
+    monkeypatch.setattr(samples, "BATCH_ROWS", 50)
+    (track := tmp_path / "a.bg").write_text(text)
+    result = hmmgene("train", track, "--mode", "segment", "--states", 3, "-o", tmp_path / "m.toml")
+    if "NA\n" in text[:20] or "1e15" in text:
+        assert result.status == 1
+        assert "no observations" in result.err or "bins of" in result.err
+        return
+    assert result.status == 0, result.err
+    result = hmmgene("segment", track, "--model", tmp_path / "m.toml", "-o", tmp_path / "out")
+    assert result.status == 0, result.err
+    assert (tmp_path / "out" / "a.segments.bed").read_text().startswith("c")

@@ -12,7 +12,7 @@ from hmmgene.hmm import HMM, Emission
 from hmmgene.hmm.base import Model
 from hmmgene.hmm.data import Batch
 from hmmgene.hmm.files import Document
-from hmmgene.hmm.learning import Rules
+from hmmgene.hmm.learning import FitSettings
 from hmmgene.options import SegmentOptions
 
 MAX_STATES = 256
@@ -46,10 +46,10 @@ def baum_welch(
 ) -> Model:
     """It stops when a round gains fewer nats for each step than `gain`."""
     tolerance = gain * batch.size
-    rules = Rules.checked(
+    settings = FitSettings.checked(
         model.parts, model.emission, options.iterations, tolerance, pseudocount=_PSEUDOCOUNT
     )
-    return model.replace(threads=threads).fit_batch(batch, rules, options.restarts, options.seed)
+    return model.replace(threads=threads).fit_batch(batch, settings, options.restarts, options.seed)
 
 
 def finished(start: LabelledModel, fitted: Model, description: str, **facts: Any) -> Trained:

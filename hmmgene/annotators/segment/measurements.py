@@ -136,8 +136,8 @@ class Observer:
         columns, wanted = survey.columns, math.prod(emission.shape)
         if self.wants_reads and not (survey.is_methylation or survey.full_level or columns == 2):
             raise ModelError("the model is for methylation, but the track has no reads or levels")
-        if survey.is_methylation and wanted != 2:
-            cause = "the track has counts of methylated reads, which need a beta-binomial model"
+        if survey.is_methylation and not self.wants_reads:
+            cause = "the track has counts of methylated reads, which need a (beta-)binomial model"
             raise ModelError(f"{cause}; make one with `hmmgene train --mode segment`")
         if not self.wants_reads and columns != wanted:
             raise ModelError(f"the model reads {wanted} column(s), but the track has {columns}")
@@ -163,7 +163,7 @@ class Observer:
             self._require(contigs, ~is_wrong, "a count, which this model needs")
         if not self.settings.bin_size:
             return sites
-        add_up = self.wants_reads or self._survey.is_methylation
+        add_up = self.wants_reads
         fill = self._survey.omits_zeros and not add_up
         return in_bins(
             sites, contigs.offsets, self.settings.bin_size, add_up=add_up, gaps_are_zero=fill
@@ -171,7 +171,7 @@ class Observer:
 
     def observations(self, steps: Sites) -> Floats:
         """(steps, columns), as the emission takes them."""
-        if self.wants_reads or self._survey.is_methylation:
+        if self.wants_reads:
             return steps.values
         scaled = steps.values / self._units
         return np.where(self._is_count, np.rint(scaled), scaled)

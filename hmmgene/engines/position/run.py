@@ -88,6 +88,7 @@ class Run:
         return to_logs(self.ring, self._forward.messages.last[-1])
 
     def totals(self) -> Floats:
+        """Each sequence's log-likelihood, or its best path's score."""
         chunks, totals = self._chunks, self._forward.messages.log_total
         return np.bincount(chunks.sequence, totals, chunks.sequences).astype(np.float64)
 
@@ -150,6 +151,7 @@ class Run:
     def pieces(
         self, visit: Visit, look_ahead: bool = True, counts: bool = False, out: Floats | None = None
     ) -> Iterator[Any]:
+        """Smooth job by job with the present messages, and give what `visit` makes of each."""
         chunks, (_, edges, reversed_edges) = self._chunks, self._weights
         sides = self._forward.messages, self._backward.messages
 
@@ -186,13 +188,18 @@ class Run:
         return starts, crossing
 
     def trace(self, draws: Floats | None, dtype: DTypeLike) -> NDArray[Any]:
+        """A state for each position: on the best path, or on one that `draws` choose."""
         path, forward, backward = np.empty(self._size, dtype), self._forward, self._backward
         weights = self._weights
 
         def carry(
             keep: bool, chunks: Indices, first: Indices, length: Indices, back: Messages
         ) -> None:
-            ahead = blank_messages(forward.messages.entering[chunks])
+            """Trace some spans. A run-up only yields a message, so it does not `keep` its path."""
+            is_whole = keep and len(chunks) == len(self._chunks)
+            ahead = forward.messages
+            if not is_whole:
+                ahead = blank_messages(ahead.entering[chunks])
 
             def run(job: slice) -> None:
                 where, rows, spans = self._load(first[job], length[job])
@@ -205,7 +212,7 @@ class Run:
                     path[where] = states
 
             list(self._in_jobs(run, length))
-            if keep:
+            if keep and not is_whole:
                 forward.record(chunks, ahead)
 
         if self._chunks.linked:
@@ -285,6 +292,7 @@ class Run:
         return jobs(length, max(_CELLS_PER_JOB // self._chain.states, _LEAST_JOB))
 
     def _load(self, first: Indices, length: Indices) -> tuple[Where, Rows, Spans]:
+        """The positions of some spans, their evidence, and the spans as places in that."""
         ends = length.cumsum()
         local, size = ends - length, int(ends[-1])
         where: Where = slice(int(first[0]), int(first[-1] + length[-1]))
@@ -296,6 +304,7 @@ class Run:
         return where, rows, Spans((-length).argsort(kind="stable"), local, length)
 
     def _transition_counts(self, used: Floats) -> Floats:
+        """(from, to), from the kernel's sums for each edge and lane."""
         edges, states = self._weights.edges, self._chain.states
         by_lane = used.reshape(-1, BLOCK, LANES)
         if isinstance(self.ring, Scaled):
