@@ -18,7 +18,7 @@ from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, ObservationE
 from hmmgene.hmm.contexts import draw_symbols
 from hmmgene.hmm.data import Batch, as_sequences
 from hmmgene.hmm.emission import Emission
-from hmmgene.hmm.learning import Counts, History, FitSettings
+from hmmgene.hmm.learning import Counts, FitSettings, History
 
 
 class Model(ABC):
@@ -174,7 +174,9 @@ class Model(ABC):
     def _batch(self, sequences: Iterable[Any], threads: int | None) -> Batch:
         return Batch.of(self.emission, sequences, threads)
 
-    def fit_batch(self, batch: Batch, settings: FitSettings, restarts: int = 0, seed: Seed = 0) -> Self:
+    def fit_batch(
+        self, batch: Batch, settings: FitSettings, restarts: int = 0, seed: Seed = 0
+    ) -> Self:
         def step(model: Self) -> tuple[float, Self]:
             counts = model.count_batch(batch, settings)
             total = model.require_possible(batch, counts.log_likelihoods).sum()
@@ -214,11 +216,15 @@ class Model(ABC):
 
     def _updates(self, counts: Counts, settings: FitSettings) -> dict[str, Any]:
         changes: dict[str, Any] = {
-            name: settings.update(name).probabilities(name, getattr(counts, name), getattr(self, name))
+            name: settings.update(name).probabilities(
+                name, getattr(counts, name), getattr(self, name)
+            )
             for name in ("start", "transitions")
         }
         if isinstance(counts.emissions, np.ndarray):
-            changes["emission"] = self.emission.updated(counts.emissions, settings.update("emissions"))
+            changes["emission"] = self.emission.updated(
+                counts.emissions, settings.update("emissions")
+            )
         return changes
 
     def randomised(

@@ -84,7 +84,9 @@ class FitSettings(NamedTuple):
         )
 
 
-def until_converged(model: Fitted, step: Callable[[Fitted], tuple[float, Fitted]], settings: FitSettings) -> Fitted:
+def until_converged(
+    model: Fitted, step: Callable[[Fitted], tuple[float, Fitted]], settings: FitSettings
+) -> Fitted:
     """Repeat a step that gives a model's score and its successor."""
     history: list[float] = []
     converged = False

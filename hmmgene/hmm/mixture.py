@@ -11,7 +11,7 @@ from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.hmm import checks, learning
 from hmmgene.hmm.checks import ImpossibleSequenceError, ModelError, Seed
 from hmmgene.hmm.data import Batch
-from hmmgene.hmm.learning import History, FitSettings
+from hmmgene.hmm.learning import FitSettings, History
 from hmmgene.hmm.model import HMM
 
 _PROTOTYPES = 64  # sequences that get a model of their own; more would cost their square

@@ -207,7 +207,9 @@ class HSMM(Model):
             lengths, bounds = np.zeros((2, *self.durations.shape)), offsets - offsets[0]
             np.add.at(lengths, (np.isin(firsts + sizes, bounds).astype(int), states, sizes - 1), 1)
             weights = np.eye(count)[self._states(bounds[-1], path.sites)]
-            statistics = settings.statistics(self.emission, batch, slice(*offsets[[0, -1]]), weights)
+            statistics = settings.statistics(
+                self.emission, batch, slice(*offsets[[0, -1]]), weights
+            )
             return *path_moves(states, np.searchsorted(firsts, bounds), count), statistics, lengths
 
         totals, jobs = self._each_job(

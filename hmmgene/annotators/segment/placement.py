@@ -51,11 +51,10 @@ class OnSites(OnBases):
 
     def piece(self, span: slice) -> tuple[int, int]:
         def border(step: int) -> int:
-            if not 0 < step < len(self._sites.starts):
-                return self._size if step else 0
             return int(self.painted(np.array([step]), np.array([step + 1]))[0][0])
 
-        return border(span.start), border(span.stop)
+        is_last = span.stop == len(self._sites.starts)
+        return border(span.start) if span.start else 0, self._size if is_last else border(span.stop)
 
     def attributes(self, firsts: Indices, ends: Indices) -> list[Attributes]:
         """The number of sites, and the mean of each column or the share of methylated reads."""
