@@ -114,7 +114,9 @@ class Run:
         """Guess the messages. Returns the chunks whose messages had to be worked out instead."""
         relay, sweep = self._relay(direction), partial(self._sweep, direction)
         is_few = self._chain.states <= _BRIDGED_STATES
-        left = doubtful = relay.guess(sweep, RUN_UPS, np.inf if is_few else _HOPELESS)
+        # A bridge misses states that are held, whereas a long run-up may take them that far.
+        may_hold = is_few and self._weights.edges.may_underflow
+        left = doubtful = relay.guess(sweep, RUN_UPS, np.inf if may_hold else _HOPELESS)
         if len(doubtful) and is_few:
             with suppress(Underflow):
                 relay.bridge(sweep, doubtful)
