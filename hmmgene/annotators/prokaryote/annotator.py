@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hmmgene.annotators.prokaryote.broken.mending import mend
 from hmmgene.annotators.prokaryote.calling.genes import call_genes
 from hmmgene.annotators.prokaryote.calling.numbering import in_order
 from hmmgene.annotators.prokaryote.calling.tracks import coding_tracks, joined
@@ -24,7 +25,7 @@ from hmmgene.annotators.rna.finder import find_in_layout
 from hmmgene.annotators.rna.recoding import recoded_amino_acids
 from hmmgene.compute.arrays import Indices
 from hmmgene.compute.threads import ordered_map
-from hmmgene.features import Annotation, Track
+from hmmgene.features import Annotation, BrokenGene, Gene, Track
 from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.sequences.samples import Sequences
 from hmmgene.options import FEATURE_KINDS, GeneOptions
@@ -78,7 +79,10 @@ class GeneFinder:
             readings = list(self.readings(contigs, layout, threads, rna_spans))
         for reading in readings:
             calls = call_genes(contigs, layout, reading, self.options)
-            for gene, contig in zip(calls.genes, calls.contig.tolist(), strict=True):
+            genes: Sequence[Gene | BrokenGene | None] = calls.genes
+            if self.marks_broken:
+                genes = mend(contigs, layout, reading, calls, self.options, self.model.recoded)
+            for gene, contig in zip(genes, calls.contig.tolist(), strict=True):
                 if gene:
                     features.append(gene)
                     owners.append(contig)

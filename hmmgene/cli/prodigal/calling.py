@@ -53,7 +53,6 @@ def call_genes(arguments: argparse.Namespace) -> None:
         annotator = replace(
             _prepare(sequences, options, arguments.code is not None, threads),
             shortest_gap=_MASKED_RUN if arguments.masks_runs else _NO_RUN,
-            marks_broken=False,
         )
         if stores_model:
             model_file.write(annotator.model_bytes())
@@ -132,13 +131,13 @@ def _prepare(
 ) -> GeneFinder:
     """A stored model's genetic code outranks -g, which some callers pass whatever the genome."""
     if options.model:
-        annotator = prepare(sequences, replace(options, code=None), threads)
+        annotator = prepare(sequences, replace(options, code=None), threads, marks_broken=False)
         code = annotator.summary()["genetic_code"]
         if code and code_is_given and options.code not in (None, code):
             log.warning("%s: its genetic code, %d, is used instead of -g", options.model, code)
         if code or not code_is_given:
             return annotator
-    return prepare(sequences, options, threads)
+    return prepare(sequences, options, threads, marks_broken=False)
 
 
 def _foreign_code(path: Path) -> int | None:
