@@ -116,7 +116,6 @@ function genomeView() {
 
     const spans = whole || sample.excerpt.bases >= sample.bases ? null : new Map(sample.excerpt.spans);
     const browser = await igv.createBrowser(byId("browser").appendChild(element("div")), browserSettings(content, spans));
-    browser.findTracks("type", "sequence").forEach((track) => browser.removeTrack(track)); // it would be blank
     view = { sample, browser, spans, lengths: content.lengths, names: content.names };
     browser.doSearch = search;
     browser.on("trackclick", popup);
