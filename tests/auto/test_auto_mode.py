@@ -172,3 +172,13 @@ def test_the_human_mitochondrion_gets_its_thirteen_proteins(turn, circular):
 
 def test_a_nuclear_copy_of_mitochondrial_dna_makes_no_organelle():
     assert not judge(as_contigs([PLANT[:60_000] + MITOCHONDRION[5000:10_000]])).organelles
+
+
+def test_genomes_with_different_codes_make_a_metagenome(bacterial_dna):
+    contigs = pieces(BACTERIUM, 20_000) + pieces(bacterial_dna[:300_000], 20_000)
+    genes = find_genes({str(number): bases for number, bases in enumerate(contigs)})
+    assert genes.summary["mode"] == "metagenome"
+    assert {(int(gene.contig) < 15, gene.genetic_code) for gene in genes} == {
+        (True, 4),
+        (False, 11),
+    }

@@ -85,15 +85,12 @@ def _chosen_from_sequence(
         return composition, training, "eukaryote", f"{share:.1%} of its bases look eukaryotic"
     if composition.kind == "organelle":
         return composition, training, "prokaryote", "it holds only organelles"
-    is_mixture = False
-    mode: Mode = "metagenome" if is_mixture else "prokaryote"
-    genomes = "several genomes" if is_mixture else "one genome"
-    return (
-        composition,
-        training,
-        mode,
-        f"{1 - share:.1%} of its bases look prokaryotic, of {genomes}",
-    )
+    from hmmgene.annotators.prokaryote.mixtures import is_mixture
+
+    reason = f"{1 - share:.1%} of its bases look prokaryotic"
+    if is_mixture(training):
+        return composition, training, "metagenome", f"{reason}, and like several genomes"
+    return composition, training, "prokaryote", f"{reason}, and like one genome"
 
 
 def _of_main_kind(judgement: Judgement, composition: Composition) -> Flags:
