@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
@@ -29,6 +30,7 @@ _FORWARD, _REVERSE, _REGION = "#2b6cb0", "#c2500f", "#2f855a"
 _COLOURS = {1: _FORWARD, -1: _REVERSE, 0: _REGION}  # by strand
 _SPECIAL_COLOURS = {"RNA gene": "#7c3aad", "broken gene": "#d61f69", "CRISPR array": "#0e8a8a"}
 _TRACK_COLOURS = {"coding.forward": _FORWARD, "coding.reverse": _REVERSE}
+_OPACITY = 0.85  # of a track, and of a sure feature
 _STRAND_LANES = {1: "+", -1: "\N{MINUS SIGN}"}
 
 # Sizes of the figure in inches.
@@ -127,7 +129,7 @@ def _draw_features(axes: Axes, noun: str, lanes: dict[Lane, list[Drawn]], span: 
                 holds_3_prime_end = box.end == row.end if row.strand > 0 else box.start == row.start
                 outlines.append(_outline(box, level, tip if holds_3_prime_end else 0))
                 probability = row.score if box.score is None else box.score
-                faces.append((colour, 0.85 * (probability or 0)))
+                faces.append(_tint(colour, probability or 0))
                 edges.append(colour)
         if sum(map(len, lanes.values())) <= _MOST_LABELS:
             _label_features(axes, features, level, span)
@@ -138,6 +140,11 @@ def _draw_features(axes: Axes, noun: str, lanes: dict[Lane, list[Drawn]], span: 
     axes.tick_params(left=False, bottom=False)
     axes.spines[["left", "bottom"]].set_visible(False)
     _label(axes, noun)
+
+
+def _tint(colour: str, probability: float) -> tuple[float, ...]:
+    """Mixed with white, since the intron's line would show through a translucent box."""
+    return tuple(1 - _OPACITY * probability * (1 - channel) for channel in to_rgb(colour))
 
 
 def _outline(box: GffRow, level: int, tip: float) -> Outline:
@@ -179,7 +186,7 @@ def _add_key(axes: Axes, genes: Sequence[GffRow]) -> None:
 
 def _draw_track(axes: Axes, name: str, values: np.ndarray, span: Span) -> None:
     edges = np.linspace(span.start, span.end, len(values) + 1)
-    axes.stairs(values, edges, fill=True, color=_TRACK_COLOURS.get(name, _REGION), alpha=0.85)
+    axes.stairs(values, edges, fill=True, color=_TRACK_COLOURS.get(name, _REGION), alpha=_OPACITY)
     axes.set_ylim(0, 1.05)
     axes.set_yticks([0, 1])
     _label(axes, f"P({name})")

@@ -16,8 +16,6 @@ function concerns(sample, columns, peers) {
     sample.warnings && `Warning: ${sample.warnings}`,
     sample.contaminant_contigs && sample.mode !== "metagenome" &&
       `Possible contamination: ${formatNumber(sample.contamination_percent, 2)}% of the bases, in ${countOf(sample.contaminant_contigs, "contig")}, seem to come from ${foreign}.`,
-    sample.needs_polishing === "yes" &&
-      `With ${countOf(sample.frameshifts, "frameshift")} in ${countOf(sample.genes, "gene")}, the assembly probably needs polishing.`,
   ].filter(Boolean);
 }
 
