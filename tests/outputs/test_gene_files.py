@@ -60,7 +60,9 @@ def test_broken_and_recoded_genes(made_up, write, gff_rows):
     folder = write(annotation)
     rows = by_id(gff_rows(folder / "s.genes.gff3"))
     first, second, parent = (rows[f"draft_{name}"] for name in (4, 5, "broken1"))
-    assert first.attributes["Parent"] == second.attributes["Parent"] == "draft_broken1"
+    above = [rows[piece.attributes["Parent"]] for piece in (first, second)]
+    assert [row.attributes["Parent"] for row in above] == ["draft_broken1"] * 2
+    assert rows["draft_6"].attributes["Parent"] == "draft_broken2"
     assert [row.attributes["interrupted"] for row in (first, second)] == ["stop", "frameshift"]
     breaks = f"{first.end - 2}:stop:0.7000,{first.end + 1}:frameshift:0.8000"
     assert (parent.attributes["breaks"], parent.attributes["pseudo"]) == (breaks, "true")

@@ -90,6 +90,20 @@ def test_gffread_reads_the_gff3_without_a_word(stem, gff_rows, tool, tmp_path):
     assert proteins_of(tmp_path / "out.faa").keys() == parents
 
 
+def test_gffread_extracts_pieces_that_overlap(hmmgene, bacterial_dna, write_fasta, gff_rows, tool):
+    damaged = "".join(bacterial_dna[start : start + 1_999] for start in range(0, 30_000, 2_000))
+    path = write_fasta("s.fa", {"c": damaged})
+    hmmgene("genes", path, "-o", path.parent, "--mode", "prokaryote", "--outputs", "gff3,proteins")
+    rows = gff_rows(path.with_suffix(".genes.gff3"))
+    pieces = [row for row in rows if "interrupted" in row.attributes]
+    assert any(left.end > right.start for left, right in itertools.pairwise(pieces))
+    tool("gffread", "-g", path, "-y", "out.faa", "s.genes.gff3")
+    theirs, ours = (proteins_of(path.with_name(name)) for name in ("out.faa", "s.proteins.faa"))
+    assert sorted(each[1:] for each in theirs.values()) == sorted(
+        each[1:] for each in ours.values()
+    )
+
+
 def test_featurecounts_gives_each_gene_its_reads(stem, tool, tmp_path):
     lengths = {record.id: len(record) for record in SeqIO.parse(f"{stem}.genes.fsa", "fasta")}
     lines, genes = [f"@SQ\tSN:{name}\tLN:{length}" for name, length in lengths.items()], set()

@@ -57,10 +57,14 @@ def _gene_rows(
     for transcript in transcripts:
         if transcript is not gene:
             place, status = _shared_text(transcript, *transcript.span)
-        name, kind = escape(transcript.name), transcript.type
+        name, kind, parent = escape(transcript.name), transcript.type, gene_id
+        if kind == "CDS" and len(transcripts) > 1:
+            # Readers take CDS rows with one parent for exons. gffread even crashes if they overlap.
+            parent = f"{name}.piece"
+            rows += f"{contig}\thmmgene\ttranscript\t{place}\t.\tID={parent};Parent={gene_id}\n"
         rows += (
             f"{contig}\thmmgene\t{kind}\t{place}\t{'0' if kind == 'CDS' else '.'}\tID={name};"
-            f"Parent={gene_id};{status}{OF_TRANSCRIPT_ROW[type(transcript)](transcript)}\n"
+            f"Parent={parent};{status}{OF_TRANSCRIPT_ROW[type(transcript)](transcript)}\n"
         )
         if transcript.is_spliced:
             rows += "".join(_part_rows(contig, transcript, name))

@@ -62,6 +62,7 @@ class Entry(NamedTuple):
 class _Contig(NamedTuple):
     bases: Bases
     length: int
+    is_circular: bool
 
     def location(self, spans: Iterable[tuple[int, int]], strand: int, *opened: bool) -> Location:
         pieces = [piece for span in spans for piece in within_contig(*span, self.length)]
@@ -70,6 +71,8 @@ class _Contig(NamedTuple):
     def ends_at(self, edge: int, direction: int) -> bool:
         """Whether the contig's end or a gap lies right beyond `edge`, to the left (-1) or right."""
         beyond = edge if direction > 0 else edge - 1
+        if self.is_circular:
+            beyond %= self.length
         return not 0 <= beyond < self.length or self.bases[beyond] == UNKNOWN
 
     def slack(self, edge: int, direction: int) -> int:
@@ -79,11 +82,11 @@ class _Contig(NamedTuple):
 
 def entries_by_contig(annotation: Annotation) -> Iterator[list[Entry]]:
     """For every contig, also one without features."""
-    for index, (_, length, _, features) in enumerate(by_contig(annotation)):
+    for index, (_, length, circular, features) in enumerate(by_contig(annotation)):
         if not features:
             yield []
             continue
-        contig = _Contig(annotation.contigs[index], length)
+        contig = _Contig(annotation.contigs[index], length, circular)
         yield [entry for feature in features for entry in _entries(feature, contig)]
 
 
@@ -199,6 +202,7 @@ def _coding_location(
     phase = gene.exons[0 if gene.strand > 0 else -1].phase if isinstance(gene, Transcript) else 0
     if gene.partial_left or gene.partial_right:
         left = contig.slack(gene.start, -1) if gene.partial_left else 0
+        left = left if left <= gene.start else 0  # not back across the origin
         right = contig.slack(gene.end, 1) if gene.partial_right else 0
         before, after = (left, right)[:: gene.strand]
         before = before if phase + before < _CODON else 0  # it must not gain a whole codon
