@@ -141,6 +141,16 @@ def test_a_circle_may_be_cut_inside_a_broken_gene(finder, damaged):
         assert across.breaks[0].position - across.start == gene.breaks[0].position - gene.start
 
 
+def test_a_gene_that_runs_off_its_contig_is_partial_unless_ends_are_closed(finder, damaged, broken):
+    long_tails = [gene for gene in broken if gene.end - gene.breaks[-1].position > 400]
+    contigs = [damaged[0][gene.start - 200 : gene.end - 100] for gene in long_tails[1:]]
+    cut = of_kind(BrokenGene, annotate(finder, *contigs))
+    assert len(cut) > 10 and all(gene.partial_right and not gene.partial_left for gene in cut)
+    closed = replace(finder, options=replace(finder.options, closed_ends=True))
+    features = annotate(closed, *contigs)
+    assert features and not any(each.partial_left or each.partial_right for each in features)
+
+
 def with_codons(bases, gene, codon_number, codons):
     """The sequence with some of a forward gene's codons replaced."""
     position = gene.start + 3 * codon_number

@@ -23,6 +23,8 @@ from hmmgene.annotators.prokaryote.broken.words import Words, residue_groups
 from hmmgene.annotators.prokaryote.calling import genes as calling
 from hmmgene.annotators.prokaryote.candidates.orfs import (
     OPEN_END,
+    START_CODON,
+    STOP_CODON,
     Candidates,
     GeneRules,
     codon_roles,
@@ -115,45 +117,45 @@ def mend(
         *_family_links(search, model, recoded),
         *_likely_links(search, model, layout, genes, recoded),
     ]
+    if options.closed_ends:
+        links = [link for link in links if _has_both_ends(search.dna, link)]
     if not links:
         return features
 
     builder = Builder(search.dna, search.scorer.code, options.stop_symbol)
-    originals = _Originals(contigs, layout, search.calls, genes)
     for chain in chains(links):
         calls = [call for call, _ in called_frames(chain)]
         if genes[calls[0]] is None:
             continue  # another copy of this chain lies outside the circle's flanks
-        places = [int(search.calls[originals.of(call)]["listed"]) for call in calls]
-        pieces = [gene for place in set(places) if type(gene := features[place]) is Gene]
+        length = int(contigs.lengths[layout.contig[search.calls["piece"][calls[0]]]])
+        originals = [_original(layout, search.calls, genes, call, length) for call in calls]
+        places = dict.fromkeys(search.calls["listed"][originals].tolist())
+        pieces = [gene for place in places if isinstance(gene := features[place], Gene)]
         if len(pieces) < len(calls):
-            continue  # it runs round a small circle, and into itself or another chain
-        pieces = [gene for call in calls if (gene := genes[originals.of(call)])]
-        starts = search.calls["start"][calls].tolist()
-        length = int(contigs.lengths[listed.contig[places[0]]])
-        if feature := builder.feature(chain, pieces, starts, length):
+            continue  # it runs round a small circle, into itself or another chain
+        if feature := builder.feature(chain, pieces, search.calls["start"][calls].tolist(), length):
             for place in places:
                 features[place] = None
-            features[places[0]] = feature
+            features[next(iter(places))] = feature
     return features
 
 
-class _Originals(NamedTuple):
-    """Finds the call that a copy in a circle's flank stands for."""
+def _has_both_ends(dna: ScoredDna, link: Link) -> bool:
+    first, last = dna.roles[dna.codons[[link.start, link.stop]]]
+    return bool(first == START_CODON and last == STOP_CODON)
 
-    contigs: Contigs
-    layout: Layout
-    calls: Calls
-    genes: list[Gene | None]
 
-    def of(self, call: int) -> int:
-        """`call` itself, if it is no copy or has no original."""
-        if self.genes[call]:
-            return call
-        contig = self.layout.contig[self.calls["piece"]]
-        distance = np.abs(self.calls["stop"] - self.calls["stop"][call])
-        is_twin = (contig == contig[call]) & (distance == self.contigs.lengths[contig[call]])
-        return next((twin for twin in is_twin.nonzero()[0].tolist() if self.genes[twin]), call)
+def _original(
+    layout: Layout, calls: Calls, genes: list[Gene | None], call: int, circle_length: int
+) -> int:
+    """The call that a copy in a circle's flank stands for; any other call stands for itself."""
+    if genes[call]:
+        return call
+    contig = layout.contig[calls["piece"]]
+    is_one_turn_away = np.abs(calls["stop"] - calls["stop"][call]) == circle_length
+    same_strand = (calls["stop"] < layout.size // 2) == (calls["stop"][call] < layout.size // 2)
+    twins = np.flatnonzero(is_one_turn_away & same_strand & (contig == contig[call]))
+    return next((twin for twin in twins.tolist() if genes[twin]), call)
 
 
 def _links(
