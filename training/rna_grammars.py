@@ -25,7 +25,7 @@ from hmmgene.annotators.rna.trna.grammar import (
 )
 from hmmgene.annotators.rna.words import WORD
 from hmmgene.compute.arrays import Floats, Indices
-from hmmgene.sequence.dna import UNKNOWN, Bases, encode
+from hmmgene.sequence.dna import UNKNOWN, Bases, G, encode
 
 Variant = tuple[str, ...]  # the names of its columns; "x'" pairs with "x"
 Parse = Sequence[tuple[Variant, Bases]]  # a gene, part by part
@@ -318,7 +318,7 @@ def best_parse(parts: Sequence[Bases], family: Family) -> Parse | None:
         given = zip(variant, given_columns(variant), bases, strict=True)
         pairs = sum(int(PAIR_KINDS[bases[i], base]) - 1 for name, i, base in given if "'" in name)
         return pairs + sum(
-            2 * (bases[variant.index(g)] == 2) - 1 for g in ("18", "19") if g in variant
+            2 * (bases[variant.index(g)] == G) - 1 for g in ("18", "19") if g in variant
         )
 
     parse = []

@@ -23,11 +23,14 @@ ROUNDS = 4
 BAND = 150  # bases that an alignment may stray beyond the difference in length
 PSEUDOCOUNTS = 2.5  # for each column, spread by SUBSTITUTIONS
 # What a base becomes in a distant relative: itself, or a transition, or a transversion.
-SUBSTITUTIONS = np.array([[0.52, 0.14, 0.2, 0.14]])[0, (np.arange(4) - np.arange(4)[:, None]) % 4]
+SUBSTITUTIONS = np.array([np.roll([0.52, 0.14, 0.2, 0.14], base) for base in range(4)])
 GAP_PRIOR = 3.0  # genes' worth of counts
 USUAL_GAP_OPENING, USUAL_GAP_EXTENSION = 0.015, 0.7
 SEED_SPACING = {True: 2, False: 4}  # columns, by whether the profile is short
 SEEDS_PER_PROFILE = {True: 1500, False: 700}
+LEAST_EXTENSION_COST = -0.3  # bits; cheaper gaps would widen the band of every alignment
+LONGEST_INSERTION = 100  # bases that count; longer ones are introns
+UNKNOWN_BASE = -0.1  # bits
 BEAM = 200  # words kept for each column
 
 
@@ -38,7 +41,7 @@ class Profile(NamedTuple):
     @property
     def match(self) -> Floats:
         """(columns, 5): an unknown base costs a little, so that it extends no alignment."""
-        return np.column_stack([np.log2(4 * self.bases), np.full(len(self.bases), -0.1)])
+        return np.column_stack([np.log2(4 * self.bases), np.full(len(self.bases), UNKNOWN_BASE)])
 
 
 @kernel
@@ -122,19 +125,21 @@ def _estimate(table: Bases, aligned: Indices, weights: Floats) -> Profile:
     absent = aligned < 0
     previous = np.maximum.accumulate(aligned, axis=1)[:, :-1]
     inserted = np.where(absent[:, 1:] | (previous < 0), 0, aligned[:, 1:] - previous - 1)
-    inserted = np.pad(np.minimum(inserted, 100), ((0, 0), (1, 1)))
+    inserted = np.pad(np.minimum(inserted, LONGEST_INSERTION), ((0, 0), (1, 1)))
     padded = np.pad(absent, ((0, 0), (1, 1)))
     edges = weights @ (padded[:, 1:] != padded[:, :-1])
     opened, extended = weights @ (inserted > 0), weights @ np.maximum(inserted - 1, 0)
     gaps = np.zeros((aligned.shape[1] + 1, 4))
     gaps[:, INSERT_OPEN] = share(opened, weights.sum(), USUAL_GAP_OPENING)
     gaps[:, INSERT_EXTEND] = np.minimum(
-        share(extended, opened + extended, USUAL_GAP_EXTENSION), -0.3
+        share(extended, opened + extended, USUAL_GAP_EXTENSION), LEAST_EXTENSION_COST
     )
     # A deletion pays at both of its edges.
     gaps[:, DELETE_EDGE] = share(edges, weights.sum(), USUAL_GAP_OPENING) / 2
     continued = weights @ (absent & padded[:, :-2])
-    gaps[:-1, DELETE] = np.minimum(share(continued, weights @ absent, USUAL_GAP_EXTENSION), -0.3)
+    gaps[:-1, DELETE] = np.minimum(
+        share(continued, weights @ absent, USUAL_GAP_EXTENSION), LEAST_EXTENSION_COST
+    )
     return Profile(bases / bases.sum(axis=1, keepdims=True), gaps)
 
 
