@@ -7,6 +7,7 @@ import numpy as np
 from hmmgene.annotators.eukaryote.columns import NamedInputs, ranges, take
 from hmmgene.annotators.eukaryote.decoding.grammar import (
     FIRST_PASS_REACH,
+    SHORTEST_EXON,
     GeneGrammar,
     exon_kind,
     exon_length_scores,
@@ -119,6 +120,7 @@ class FirstPass:
         )
         posterior = result.probability[right] * result.predecessor_probability(left, right)
         kept = posterior >= _LEAST_POSTERIOR * np.exp(-_exon_bonus(ends, five, three))
+        kept &= ends.position[three] - ends.position[five] >= SHORTEST_EXON
         pairs = np.column_stack([five[kept], three[kept]])
         score = self._scores(layout, ends, pairs)
         return Proposal(sums, ends, result.probability[places], pairs, posterior[kept], score)
