@@ -46,7 +46,7 @@ class Dialect(NamedTuple):
 
 
 def is_row(line: str) -> bool:
-    return bool(_ROW.match(line) or _FAULTY_ROW.match(line[:_LOOKED_AT]))
+    return any(pattern.match(line, 0, _LOOKED_AT) for pattern in (_ROW, _FAULTY_ROW))
 
 
 def recognise(rows: list[list[str]]) -> Dialect:
