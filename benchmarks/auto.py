@@ -83,8 +83,12 @@ def _pieces(settings: Settings) -> Iterator[dict[str, object]]:
         for length in LENGTHS:
             if pieces := _cut(contigs, length):
                 chosen = [pieces[i] for i in rng.permutation(len(pieces))[: PIECES[group]]]
-                judged = judging.judge_with(Contigs.from_arrays([""] * len(chosen), chosen), model)
+                judged = judging.judge_with(
+                    Contigs.from_arrays([*map(str, range(len(chosen)))], chosen), model
+                )
                 log_odds = judged.log_odds if source.is_eukaryote else -judged.log_odds
+                if not source.is_eukaryote:  # what cannot be judged is taken for a prokaryote's
+                    log_odds[log_odds == 0] = np.finfo(float).tiny
                 log_odds[list(judged.organelles)] = -np.inf
                 for_truth[length, group] += log_odds.tolist()
     for length in LENGTHS:

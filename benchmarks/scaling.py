@@ -1,4 +1,4 @@
-"""Every feature at three sizes, awkward sequences, and the readers and writers on their own."""
+"""Every feature at three sizes, awkward sequences, and the readers on their own."""
 
 import bz2
 import gzip
@@ -19,7 +19,6 @@ from xopen import zstd
 import hmmgene
 from benchmarks.harness import HMMGENE, Command, Settings, Usage, print_table, race, run
 from hmmgene.io.sequences.samples import open_sequences
-from hmmgene.running.outputs import OUTPUTS
 from hmmgene.sequence.dna import decode
 
 TINY = 5_000
@@ -27,7 +26,8 @@ SIZES = ("tiny", "usual", "tenfold")
 
 # Each feature's DNA, subcommand and options.
 FEATURES: dict[str, tuple[str, str, dict[str, str]]] = {
-    "prokaryote": ("bacterium", "genes", {}),
+    "auto": ("bacterium", "genes", {}),
+    "prokaryote": ("bacterium", "genes", {"mode": "prokaryote"}),
     "metagenome": ("fragments", "genes", {"mode": "metagenome"}),
     "eukaryote": ("plant", "genes", {"mode": "eukaryote", "model": "arabidopsis"}),
     "cpg": ("human", "cpg", {}),
@@ -54,7 +54,6 @@ def speed(settings: Settings) -> None:
     print_table("Three sizes: seconds (peak MB)", _sizes(settings, samples))
     print_table("Awkward sequences: seconds (peak MB) at one and at ten times", _awkward(settings))
     print_table("Readers", _readers(settings, samples["bacterium"]["usual"]))
-    print_table("Writers, beyond the summary", _writers(settings, samples["bacterium"]["usual"]))
     print_table("Start-up", _start_up(settings, samples["bacterium"]["usual"]))
 
 
@@ -179,23 +178,19 @@ def _readers(settings: Settings, plain: Path) -> Iterator[dict[str, object]]:
         yield {"input": name, "Mb a second": round(megabases / seconds)}
 
 
-def _writers(settings: Settings, genome: Path) -> Iterator[dict[str, object]]:
-    genes = hmmgene.find_genes(genome, tracks=True)
-    write = partial(genes.write, settings.work / "out", "writers")
-    summary = _best(partial(write, ["json"]), settings)
-    yield {"output": f"summary of {len(genes):,} genes", "ms": 1000 * summary}
-    for output in (name for name in OUTPUTS if name != "gtf"):
-        yield {"output": output, "ms": 1000 * (_best(partial(write, [output]), settings) - summary)}
-
-
 def _start_up(settings: Settings, genome: Path) -> Iterator[dict[str, object]]:
     helps = {"ours": [*HMMGENE, "--help"], "peer": [sys.executable, "-m", "pyrodigal", "--help"]}
     ours, peer = (usage.wall for usage in race(helps, settings.repeats).values())
     yield {"call": "--help", "hmmgene, ms": 1000 * ours, "Pyrodigal, ms": 1000 * peer}
     dna = _bases(genome)
-    contigs = [dna[start : start + TINY] for start in range(0, 100 * TINY, TINY)]
-    ours, peer = (
-        _best(lambda find=find: list(map(find, contigs)), settings) * 1000 / len(contigs)
-        for find in (hmmgene.find_genes, pyrodigal.GeneFinder(meta=True).find_genes)
-    )
-    yield {"call": "warm call on 5 kb", "hmmgene, ms": ours, "Pyrodigal, ms": peer}
+    for length in (500, TINY):
+        contigs = [dna[start : start + length] for start in range(0, 100 * length, length)]
+        ours, peer = (
+            _best(partial(_each, find, contigs), settings) * 1000 / len(contigs)
+            for find in (hmmgene.find_genes, pyrodigal.GeneFinder(meta=True).find_genes)
+        )
+        yield {"call": f"warm call on {length:,} bases", "hmmgene, ms": ours, "Pyrodigal, ms": peer}
+
+
+def _each(find: Callable[[str], object], contigs: list[str]) -> list[object]:
+    return list(map(find, contigs))

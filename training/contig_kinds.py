@@ -21,7 +21,6 @@ from hmmgene.annotators.auto.traits import Tables, contig_traits, spread_windows
 from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.descent import descend, minibatches
 from hmmgene.compute.networks import (
-    BLOCK,
     InputScaling,
     NamedNetwork,
     Perceptron,
@@ -56,10 +55,10 @@ _SHORTEST, _LONGEST = 250, 60_000  # pieces are drawn evenly on a log scale betw
 _PIECES_OF_EUKARYOTE, _PIECES_OF_GENOME, _PIECES_OF_PHAGE = 2400, 300, 100
 _EUKARYOTE_BASES = 12_000_000
 _PHAGE_BASES = 400_000  # anything shorter is a phage, a plasmid or a tiny genome
-_MEMBERS, _STEPS, _BATCH = 4, 4000, 256
-_CODON_TRUST = 0.75
+_MEMBERS, _WIDTH, _STEPS, _BATCH = 3, 64, 6000, 256
+_CODON_TRUST = 0.75  # the rest of a codon's score is that of its amino acid
 _RESIDUES_OF_SPECIES = 500_000  # no one species may count for more
-_INPUT_NOISE = 0.35  # in standard deviations; a new species differs from all known ones
+_INPUT_NOISE = 0.3  # in standard deviations; a new species differs from all known ones
 # Some genomes read TGA or TAG as an amino acid, so a stretch may pass one at a price.
 _STOP_SCORES = {"TAA": -1000.0, "TAG": -7.0, "TGA": -5.0}
 
@@ -250,7 +249,7 @@ def fit_network(examples: Examples) -> NamedNetwork:
     weight = 1 / np.bincount(labels)[labels.astype(int)]
 
     def member(rng: np.random.Generator) -> Perceptron:
-        network = Perceptron.random(inputs.shape[1], BLOCK, rng)
+        network = Perceptron.random(inputs.shape[1], _WIDTH, rng)
         noise = rng.normal(0, _INPUT_NOISE, (8 * _BATCH, inputs.shape[1])).astype(np.float32)
 
         def gradients(rows: Indices) -> Perceptron:

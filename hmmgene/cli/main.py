@@ -19,9 +19,9 @@ from hmmgene.io.pipes import keeping_pipes
 
 # Each subcommand's module in `commands`, and its help. None hides it from the list.
 COMMANDS: dict[str, tuple[str, str | None]] = {
-    "genes": ("annotate", "find protein-coding genes"),
+    "genes": ("annotate", "find genes in any assembly"),
     "cpg": ("annotate", "find CpG islands"),
-    "segment": ("annotate", "divide sequences among the states of any HMM"),
+    "segment": ("annotate", "divide sequences or tracks among the states of any HMM"),
     "train": ("train", "fit a model and store it"),
     "evaluate": ("evaluate", "compare a prediction with a reference annotation"),
     "plot": ("plot", "draw a region's features and posterior tracks"),

@@ -182,3 +182,10 @@ def test_genomes_with_different_codes_make_a_metagenome(bacterial_dna):
         (True, 4),
         (False, 11),
     }
+
+
+def test_a_contig_of_ribosomal_rna_follows_its_sample(bacterial_dna):
+    operon = bacterial_dna[854_000:859_200]
+    assert len(find_genes(operon).rna_genes) == 3
+    results = find_genes({"genes": BACTERIUM[:60_000], "operon": operon, "plant": PLANT[:50_000]})
+    assert [gene.contig for gene in results.rna_genes if gene.type == "rRNA"].count("operon") == 3

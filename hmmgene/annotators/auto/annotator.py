@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from hmmgene.annotators.auto import routing
-from hmmgene.annotators.auto.judging import SHORTEST_JUDGED, Judgement
+from hmmgene.annotators.auto.judging import Judgement
 from hmmgene.annotators.auto.merging import merged
 from hmmgene.annotators.auto.routing import Route
 from hmmgene.annotators.auto.survey import Composition, Selection, is_eukaryote, survey
@@ -76,18 +76,17 @@ def _chosen_from_sequence(
     """Also the contigs of the sample's main kind, which alone train its model."""
     composition, judgements = survey(sequences, threads)
     if composition.kind == "unknown":
-        reason = f"no contig has the {SHORTEST_JUDGED:,} known bases that judging needs"
+        reason = "it has too little sequence to judge"
         return composition, sequences, "prokaryote", reason
     is_main = [_of_main_kind(judgement, composition) for judgement in judgements]
     training = sequences if all(map(np.all, is_main)) else Selection(sequences, is_main)
-    share = composition.eukaryote_share
     if composition.kind == "eukaryote":
-        return composition, training, "eukaryote", f"{share:.1%} of its bases look eukaryotic"
+        return composition, training, "eukaryote", "most of its bases look eukaryotic"
     if composition.kind == "organelle":
         return composition, training, "prokaryote", "it holds only organelles"
     from hmmgene.annotators.prokaryote.mixtures import is_mixture
 
-    reason = f"{1 - share:.1%} of its bases look prokaryotic"
+    reason = "most of its bases look prokaryotic"
     if is_mixture(training):
         return composition, training, "metagenome", f"{reason}, and like several genomes"
     return composition, training, "prokaryote", f"{reason}, and like one genome"

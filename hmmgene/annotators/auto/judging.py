@@ -1,6 +1,7 @@
 """What each contig's own sequence says about its kind."""
 
 import weakref
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from hmmgene.annotators.organelle.recognition import (
     marker_weights,
     recognise,
 )
-from hmmgene.compute.arrays import Floats, Indices
+from hmmgene.annotators.rna.finder import find_rna
+from hmmgene.compute.arrays import Flags, Floats, Indices
 from hmmgene.sequence.dna import Bases, C, Contigs, G
 
 SHORTEST_JUDGED = 1000
@@ -28,6 +30,7 @@ _SETTLED = 6.0  # log-odds
 _PLAINLY_BACTERIAL, _MOST_GC_OF_SUCH_ORGANELLE = -7.0, 0.35
 _LONGEST_COMPACT_ORGANELLE = 300_000
 _BASES_FOR_GC = 4000
+_LONGEST_RNA_CONTIG, _MOST_RNA = 20_000, 0.25
 
 
 class Judgement(NamedTuple):
@@ -57,7 +60,20 @@ def judge_with(contigs: Contigs, model: KindModel, markers: Markers | None = Non
     if not len(judged):
         return Judgement(log_odds, {})
     log_odds[judged] = eukaryote_log_odds(contigs, judged, model)
-    return Judgement(log_odds, _organelles(contigs, judged, log_odds[judged], markers))
+    organelles = _organelles(contigs, judged, log_odds[judged], markers)
+    is_doubtful = (log_odds > 0) & (lengths <= _LONGEST_RNA_CONTIG)
+    if is_doubtful.any():
+        log_odds[np.flatnonzero(is_doubtful)[_mostly_rna(contigs.select(is_doubtful))]] = 0
+    return Judgement(log_odds, organelles)
+
+
+def _mostly_rna(contigs: Contigs) -> Flags:
+    """An rRNA operon or a CRISPR array is often a contig of its own in a draft. It has no
+    proteins, and so looks eukaryotic whatever it is."""
+    covered: Counter[str] = Counter()
+    for feature in find_rna(contigs):
+        covered[feature.contig] += feature.end - feature.start
+    return np.array([covered[name] for name in contigs.names]) > _MOST_RNA * contigs.lengths
 
 
 def eukaryote_log_odds(contigs: Contigs, chosen: Indices, model: KindModel) -> Floats:

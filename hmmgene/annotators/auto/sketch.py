@@ -5,10 +5,12 @@ and their exons begin and end without start and stop codons. That holds across s
 than word frequencies do, and it needs no trained gene finder.
 """
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import A, Bases, G
 from hmmgene.sequence.genetic_codes import CODONS, UNKNOWN_CODON
@@ -17,7 +19,7 @@ from hmmgene.sequence.strands import Strands
 Codons = NDArray[np.uint8]
 
 LONGEST_WINDOW = 5000
-PADDING = 24  # room for the ribosome-binding site of a start at the window's edge
+PADDING = 48  # room for the signals around a stretch at the window's edge
 
 RESIDUE_CODES = 32  # the next power of two after the amino acids and a stop
 PEPTIDES = RESIDUE_CODES**3
@@ -43,12 +45,27 @@ def _types(*codons: str) -> Indices:
 
 
 _START_TYPE, _STOP_TYPE = _types("ATG", "GTG", "TTG"), _types("TAA", "TAG", "TGA")
+
+
+def _hexamers(*choices: str) -> Flags:
+    """For each pair of consecutive codons, whether each base is among that place's choices."""
+    is_match = np.zeros((UNKNOWN_CODON + 1, UNKNOWN_CODON + 1), np.bool_)
+    for word in map("".join, product(*choices)):
+        is_match[CODONS.index(word[:3]), CODONS.index(word[3:])] = True
+    return is_match
+
+
+# Introns begin and branch at these words, just past one exon and just before the next.
+_IS_DONOR = _hexamers("G", "T", "AG", "ACT", "G", "T")
+_IS_BRANCH_POINT = _hexamers("AGT", "C", "T", "AG", "A", "CT")
+_SIGNAL_REACH = 36  # bases from a stretch's end
 _SHINE_DALGARNO = np.array([A, A, G, G, A, G, G], np.uint8)
 _NEAREST_MOTIF, _FARTHEST_MOTIF = 11, 18  # from the motif's first base to the start codon
 
 # Where each tally begins in a contig's row.
 GENES, CODING_BASES, CODING_SCORE, PEPTIDE_SCORE, REPEATED_RESIDUES, ADENINE_AT_MINUS_3 = range(6)
-LENGTHS = 6
+DONORS, BRANCH_POINTS = 6, 7
+LENGTHS = 8
 START_TYPES = LENGTHS + len(LENGTH_EDGES) + 1  # ATG, GTG, TTG, none
 MOTIF_LENGTHS = START_TYPES + 4  # the longest match to the Shine-Dalgarno sequence: 0 to 7
 STOP_TYPES = MOTIF_LENGTHS + 8
@@ -93,6 +110,7 @@ def tally_genes(
             left, right = (size - end, size - start) if is_reverse else (start, end)
             if _is_free(genes, kept, left, right):
                 _tally_content(strands.codons, start, end, table, peptide_scores, residues, row)
+                _tally_splice_signals(strands.codons, start, end, row)
                 start = _tally_start(strands.bases, strands.codons, start, end, table, row)
                 end = _tally_stop(strands.codons, end, row)
                 left, right = (size - end, size - start) if is_reverse else (start, end)
@@ -197,6 +215,16 @@ def _tally_content(
     row[CODING_SCORE] += score
     row[REPEATED_RESIDUES] += repeats
     row[LENGTHS + _bin(LENGTH_EDGES, end - start)] += 1
+
+
+@inline
+def _tally_splice_signals(codons: Codons, start: int, end: int, row: Weights) -> None:
+    has_donor = has_branch_point = False
+    for offset in range(-_SIGNAL_REACH, _SIGNAL_REACH // 2):
+        has_donor |= _IS_DONOR[codons[end + offset], codons[end + offset + 3]]
+        has_branch_point |= _IS_BRANCH_POINT[codons[start + offset], codons[start + offset + 3]]
+    row[DONORS] += has_donor
+    row[BRANCH_POINTS] += has_branch_point
 
 
 @inline

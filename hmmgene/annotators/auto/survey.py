@@ -26,6 +26,8 @@ _STRONGEST_PRIOR = 6.0  # log-odds; a long contig can overturn it, so that a lon
 # proof of contamination, so the smaller kind must outweigh its share by this much.
 _MINORITY_PENALTY = 1.0
 _SHARE_ROUNDS = 30
+# A sample of a few kilobases is taken for a prokaryote's unless it clearly is not.
+_PRIOR_BASES, _USUAL_SHARE = 3000, 0.1
 # Short contigs say little each, but in a sample that has hardly any others they must decide.
 _SHORTEST_POOLED, _POOLED_FROM_BATCH, _LEAST_POOLED_BASES = 250, 500, 5000
 _MEMBER = "auto.composition"
@@ -102,13 +104,16 @@ def _look(batch: Contigs) -> tuple[Indices, Judgement, Floats]:
 def composition_of(log_odds: Floats, bases: NDArray[Any]) -> Composition:
     """The mixing proportion of contigs with these lengths, by expectation-maximisation."""
     order = np.lexsort((bases, log_odds))  # so that the order of the contigs changes no bit
-    log_odds, weights, share = log_odds[order], bases[order] / bases.sum(), 0.5
+    log_odds, bases, total = log_odds[order], bases[order], bases.sum()
+    share = 0.5
     for _ in range(_SHARE_ROUNDS):
-        prior = np.log((share + 1e-9) / (1 - share + 1e-9))
-        share, before = float((weights * logistic(log_odds + prior)).sum()), share
+        eukaryote_bases = float((bases * logistic(log_odds + math.log(share / (1 - share)))).sum())
+        before = share
+        share = (eukaryote_bases + _USUAL_SHARE * _PRIOR_BASES) / (total + _PRIOR_BASES)
         if abs(share - before) < 1e-4:
             break
-    return Composition("eukaryote" if share > 0.5 else "prokaryote", round(min(share, 1.0), 4))
+    kind: Kind = "eukaryote" if eukaryote_bases > total / 2 else "prokaryote"
+    return Composition(kind, round(float(share), 4))
 
 
 def is_eukaryote(judgement: Judgement, composition: Composition) -> tuple[Flags, Floats]:

@@ -25,6 +25,12 @@ from hmmgene.sequence.strands import Strands, both_strands
 # Tandem repeats are far commoner in eukaryotes. Each pair is a period, and the number of
 # consecutive bases that must equal the base one period earlier.
 _REPEATS = ((1, 4), (1, 7), (1, 10), (2, 5), (2, 10), (3, 5), (3, 10), (6, 9))
+_SHARES_OF_GENES = {
+    "adenine_at_minus_3": sketch.ADENINE_AT_MINUS_3,
+    "donors": sketch.DONORS,
+    "branch_points": sketch.BRANCH_POINTS,
+}
+_STRONG_BASES = np.array([sum(base in "CG" for base in codon) for codon in CODONS], np.float32)
 
 
 class Tables(NamedTuple):
@@ -68,6 +74,11 @@ def contig_traits(windows: Windows, tables: Tables) -> dict[str, Weights]:
     traits = {"log_length": np.log(kilobases), "gc": (strong + 1) / (known + 2)}
     for column, (period, run) in enumerate(_REPEATS):
         traits[f"repeats_of_{period}_over_{run}"] = np.sqrt(repeats[:, column] / kilobases)
+    # Prokaryotes' gaps between genes are richer in A and T than their genes by a steady amount.
+    usage = tallies[:, sketch.CODON_USAGE : sketch.CODON_USAGE + UNKNOWN_CODON]
+    strong_in_genes, in_genes = (usage * _STRONG_BASES).sum(axis=1), tallies[:, sketch.CODING_BASES]
+    surplus = strong - strong_in_genes - traits["gc"] * (known - in_genes)
+    traits["gc_surplus_between_genes"] = surplus / (np.maximum(known - in_genes, 0) + 200)
     return traits | _gene_traits(tallies, kilobases)
 
 
@@ -79,9 +90,9 @@ def _gene_traits(tallies: Weights, kilobases: NDArray[Any]) -> dict[str, Weights
         "score_per_codon": tallies[:, sketch.CODING_SCORE] / codons,
         "peptide_score": tallies[:, sketch.PEPTIDE_SCORE] / codons,
         "repeated_residues": tallies[:, sketch.REPEATED_RESIDUES] / codons,
-        "adenine_at_minus_3": tallies[:, sketch.ADENINE_AT_MINUS_3]
-        / (tallies[:, sketch.GENES] + 2),
     }
+    for name, column in _SHARES_OF_GENES.items():
+        traits[name] = tallies[:, column] / (tallies[:, sketch.GENES] + 2)
     histograms = {
         "length": (sketch.LENGTHS, sketch.START_TYPES),
         "start_type": (sketch.START_TYPES, sketch.MOTIF_LENGTHS),

@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from hmmgene.cli.commands.flags import Once, add_inputs, add_option
@@ -66,12 +67,19 @@ def run(arguments: argparse.Namespace) -> int:
                     log.error("%s", outcome)
                 refusals[str(outcome)] += 1
             else:
-                found, bases = outcome["counts"][task.noun], outcome["counts"]["bases"]
-                noun = task.noun.removesuffix("s") if found == 1 else task.noun
-                log.info("%s: %s %s in %s bases", job.sample, f"{found:,}", noun, f"{bases:,}")
+                log.info("%s: %s", job.sample, _what_was_found(outcome["counts"], task.noun))
     if refusals and len(jobs) > 1:
         log.info("%d of %d samples were refused", refusals.total(), len(jobs))
     return 1 if refusals else 0
+
+
+def _what_was_found(counts: Mapping[str, int], noun: str) -> str:
+    def counted(number: int, plural: str) -> str:
+        return f"{number:,} {plural.removesuffix('s') if number == 1 else plural}"
+
+    text = f"{counted(counts[noun], noun)} in {counts['bases']:,} bases"
+    rna_genes = sum(counts.get(kind, 0) for kind in ("trna", "rrna", "tmrna"))
+    return f"{text}, and {counted(rna_genes, 'RNA genes')}" if rna_genes else text
 
 
 def _may_be_output(path: Path, folder: Path) -> bool:
