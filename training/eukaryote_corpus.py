@@ -75,7 +75,8 @@ def _with_holes_unclear(examples: Sequence[Example], tables: Tables) -> Iterator
         exons = found.only(np.flatnonzero(found.posterior > _POSSIBLE_EXON))[0].exons(layout, CODE)
         spans = np.column_stack([exons.start, exons.end])
         spans += layout.shift_to_source(spans[:, :1])
-        holes = merge_intervals(spans[~overlapping(*spans.T, example.gene_spans)], gap=_SAME_GENE)
+        is_annotated = overlapping(spans[:, 0], spans[:, 1], example.gene_spans)
+        holes = merge_intervals(spans[~is_annotated], gap=_SAME_GENE)
         stretch_ends = example.contigs.offsets[
             np.searchsorted(example.contigs.offsets, holes[:, 0], side="right")
         ]

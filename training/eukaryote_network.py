@@ -74,5 +74,5 @@ def starting_network(lessons: Sequence[Lesson]) -> Network:
     for part in "end", "exon", "bin":
         rows = [getattr(lesson.inputs, f"{part}_table")[::25] for lesson in lessons]
         scaling = InputScaling(np.concatenate(rows, dtype=np.float32))
-        getattr(network, f"{part}_scaling")[:] = np.float16([scaling.mean, scaling.scale])
+        getattr(network, f"{part}_scaling")[:] = np.array([scaling.mean, scaling.scale], np.float16)
     return network

@@ -172,7 +172,8 @@ def _train_exons(
     """The exon network and the length weights that make the annotated parses most probable."""
     every = [lesson.exon_inputs.astype(np.float32) for lesson in lessons]
     for lesson, inputs in zip(lessons, every, strict=True):
-        scores = score_ends(lesson.end_inputs, lesson.signal, lesson.is_cut, ends)
+        of_ends = lesson.end_inputs.astype(np.float32)
+        scores = score_ends(of_ends, lesson.signal, lesson.is_cut, ends)
         set_end_scores(inputs, lesson.signal[lesson.pairs], scores[lesson.pairs])
     scaling = InputScaling(np.concatenate([inputs[::16] for inputs in every]))
     network = Perceptron.random(every[0].shape[1], 2 * BLOCK, rng)

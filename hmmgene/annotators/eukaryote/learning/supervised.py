@@ -33,7 +33,7 @@ _COMPLETE = 0.8  # share of the obvious genes that a complete annotation has
 _OBVIOUS_LENGTH, _BASES_FOR_COVERAGE = 900, 3_000_000
 _FILLING_ROUNDS, _BASES_FOR_FILLING = 2, 12_000_000
 _FRAGMENTED_SHARE = 0.1
-_EPOCHS, _RATE, _DECAY = 3, 0.0006, 0.1
+_EPOCHS, _RATE, _DECAY = 2, 0.0006, 0.1
 
 
 def supervised_model(
