@@ -51,7 +51,7 @@ ALL = "all"  # the fold that leaves nothing out
 # Each run of training: its epochs and its weight decay. The last fold goes on from the first.
 _RUNS = {"A": [(2, 0.1), (5, 0.1)], "B": [(4, 0.6)], ALL: [(7, 0.6)]}
 _RATE, _LESSONS_IN_STEP, _RECODED_SHARE = 0.002, 2, 0.3
-_BASES_FOR_SELF_TRAINING, _BASES_FOR_CALIBRATION = 2_000_000, 1_200_000
+_BASES_FOR_SELF_TRAINING, _BASES_FOR_CALIBRATION = 2_500_000, 1_200_000
 
 
 class Recipe:

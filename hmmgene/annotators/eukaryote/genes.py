@@ -18,7 +18,7 @@ from hmmgene.sequence.genetic_codes import genetic_code
 
 # Without --threshold, a gene needs this mean probability of its exons. A long gene is seldom
 # right in every exon, so a threshold on the whole would drop many that are mostly right.
-LEAST_MEAN_PROBABILITY = 0.5
+LEAST_MEAN_PROBABILITY = 0.4
 REPEAT = "repeat"  # the attribute of a gene that lies in repeats: the share of its coding bases
 _LEAST_REPEAT_SHARE = 0.5
 _SHORTEST_PARTIAL = 30  # bases

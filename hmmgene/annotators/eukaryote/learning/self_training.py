@@ -10,6 +10,7 @@ import numpy as np
 from hmmgene.annotators.eukaryote.learning import stored
 from hmmgene.annotators.eukaryote.learning.counting import Prior, count, estimate, gc_bounds
 from hmmgene.annotators.eukaryote.learning.examples import Example, leading
+from hmmgene.annotators.eukaryote.learning.folds import fold_tables
 from hmmgene.annotators.eukaryote.learning.health import Health
 from hmmgene.annotators.eukaryote.learning.labelling import (
     GeneCaller,
@@ -18,6 +19,7 @@ from hmmgene.annotators.eukaryote.learning.labelling import (
 )
 from hmmgene.annotators.eukaryote.learning.open_frames import detect_code, first_tables
 from hmmgene.annotators.eukaryote.learning.sample import Sample
+from hmmgene.annotators.eukaryote.learning.supervised import adapted_network, lessons_of
 from hmmgene.annotators.eukaryote.model import GENERAL, Model, load_model
 from hmmgene.errors import InputError
 
@@ -30,7 +32,8 @@ _TRIAL_ROUNDS = 600_000, 600_000
 _ROUNDS = 1_000_000, 1_500_000, 3_000_000, 12_000_000
 _USUAL_BASES_PER_GENE, _MOST_STRETCHING = 10_000, 4
 _BASES_FOR_OPEN_FRAMES = 3_000_000
-_ROUNDS_WITH_EVIDENCE = 2
+# These use any evidence, and also adapt the network: on so many bases, if there are enough.
+_LATE_ROUNDS, _BASES_FOR_NETWORK, _FEWEST_EXAMPLES_FOR_NETWORK = 2, 3_000_000, 5
 
 
 class Attempt(NamedTuple):
@@ -100,7 +103,7 @@ def trials(examples: Sequence[Example], start: Model, threads: int) -> list[Atte
     sample = leading(examples, _BASES_FOR_OPEN_FRAMES)
     tables = first_tables(sample, start.genetic_code, gc_bounds(sample), Prior.like(start.tables))
     attempts = [
-        _rounds(examples, model, start, _TRIAL_ROUNDS, threads, from_sequence_alone, None)
+        _rounds(examples, model, start, _TRIAL_ROUNDS, threads, None, None)
         for model in (start, replace(start, tables=tables))
     ]
     return sorted(attempts, key=lambda attempt: -attempt.health.sure_share)
@@ -112,10 +115,10 @@ def _rounds(
     start: Model,
     sizes: Sequence[int],
     threads: int,
-    caller: GeneCaller,
+    caller: GeneCaller | None,
     health: Health | None,
 ) -> Attempt:
-    """Call and count in turn. `health` is that of the round before, if any."""
+    """Call and count in turn. A trial has no `caller`, and no `health` from a round before."""
     prior, rest = Prior.like(start.tables), list(examples)
     for number, size in enumerate(sizes):
         bases_per_gene = (
@@ -125,10 +128,18 @@ def _rounds(
         sample = leading(rest, int(size * stretching))
         # Each round goes on where the last stopped, so that its mistakes cannot confirm themselves.
         rest = [*rest[len(sample) :], *sample]
-        is_late = len(sizes) - number <= _ROUNDS_WITH_EVIDENCE
-        found, health = labelled(sample, model, threads, caller if is_late else from_sequence_alone)
-        bounds = gc_bounds(found)
-        model = replace(model, tables=estimate(count(found, bounds), bounds, prior))
+        is_late = caller is not None and len(sizes) - number <= _LATE_ROUNDS
+        own_caller = caller if caller and is_late else from_sequence_alone
+        found, health = labelled(sample, model, threads, own_caller)
+        if is_late and len(found) >= _FEWEST_EXAMPLES_FOR_NETWORK:
+            tables, tables_without = fold_tables(found, gc_bounds(found), prior)
+            taught = leading(found, int(_BASES_FOR_NETWORK * stretching))
+            lessons = lessons_of(list(zip(taught, tables_without, strict=False)), model, threads)
+            network = adapted_network(model.network, lessons, threads)
+            model = replace(model, tables=tables, network=network)
+        else:
+            bounds = gc_bounds(found)
+            model = replace(model, tables=estimate(count(found, bounds), bounds, prior))
     assert health is not None
     return Attempt(model, health)
 
