@@ -55,7 +55,7 @@ def choose_span(gff3s: list[Path], region: str | None) -> Span:
 
 def features_in(gff3: Path, span: Span) -> list[Drawn]:
     """A gene across the origin is returned a second time, shifted to the contig's start."""
-    rows = GffRows(gff3, skip={"gene", "ORF"})
+    rows = GffRows(gff3, skip={"gene", "ORF", "transcript"})
     features: list[Drawn] = []
     for row in rows:
         if row.contig != span.contig:

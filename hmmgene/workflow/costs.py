@@ -27,8 +27,8 @@ class Rates(NamedTuple):
 
 
 _ANNOTATING = {
-    "prokaryote": Rates(0.05, 0.1, 280, 10),
-    "metagenome": Rates(0.1, 0.08, 300, 0.5),
+    "prokaryote": Rates(0.05, 0.16, 280, 10),
+    "metagenome": Rates(0.1, 0.16, 300, 0.5),
     "eukaryote": Rates(0.2, 0.5, 350, 7, 90),
     "cpg": Rates(0.02, 0.016, 200, 2),
     "segment": Rates(0.05, 0.1, 200, 2),

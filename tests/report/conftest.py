@@ -53,8 +53,10 @@ def every_kind(tmp_path_factory):
         gene 601 900 0.99 + ID=c_trna1.gene
         tRNA 601 900 0.99 + ID=c_trna1;Parent=c_trna1.gene;product=tRNA-Ala
         gene 1001 1900 0.8 - ID=c_broken1;breaks=1500:frameshift:0.8;pseudo=true
-        CDS 1001 1500 0.8 - ID=c_2;Parent=c_broken1;interrupted=frameshift
-        CDS 1502 1900 0.8 - ID=c_3;Parent=c_broken1;interrupted=frameshift
+        transcript 1001 1500 0.8 - ID=c_2.piece;Parent=c_broken1
+        CDS 1001 1500 0.8 - ID=c_2;Parent=c_2.piece;interrupted=frameshift
+        transcript 1502 1900 0.8 - ID=c_3.piece;Parent=c_broken1
+        CDS 1502 1900 0.8 - ID=c_3;Parent=c_3.piece;interrupted=frameshift
         repeat_region 2001 2300 1 . ID=c_crispr1;rpt_family=CRISPR
         gene 2501 3500 0.7 + ID=c_4
         mRNA 2501 3500 0.7 + ID=c_4.t1;Parent=c_4;supported_introns=1

@@ -173,6 +173,7 @@ def test_every_kind_of_feature_and_contamination_are_shown(
     expect(page.locator("#odd-contigs tbody td").nth(2)).to_have_text("0.98")
     for label in ("RNA gene", "broken gene", "CRISPR array"):
         expect(page.locator("#kinds")).to_contain_text(label)
+    expect(page.locator("#kinds")).not_to_contain_text("Island")
     search(page, "trna-ala", "^c:301-1,200$")
     assert click_feature(page)["product"] == "tRNA-Ala"
     search(page, "2601-2800", "^c:2,601-2,800$")

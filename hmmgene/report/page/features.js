@@ -74,6 +74,7 @@ function readFeatures(text) {
       const name = row.attributes.get(key)?.toLowerCase();
       if (name && !names.has(name)) names.set(name, row);
     }
+    if (row.type === "transcript") continue; // it only wraps a piece of a broken gene
     if (row.type === "gene") {
       gene = row;
       continue;
