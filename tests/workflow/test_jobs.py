@@ -312,7 +312,7 @@ def test_on_a_cluster_a_name_that_a_shell_would_read_is_no_wildcard():
 
 
 def test_on_a_cluster_requests_follow_size_and_a_huge_sample_is_split():
-    sparse_samples([1, 100, 50_000])
+    sparse_samples([1, 50, 50_000])
     settings = {"mode": "metagenome", "batch_minutes": 0.05}
     jobs, config = plan(None, **settings).jobs_ahead, configure(**settings)
     rules = [name.partition("-")[0] for name in jobs]

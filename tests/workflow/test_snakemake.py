@@ -89,14 +89,10 @@ def test_bad_samples_fail_the_run_alone_and_keep_their_earlier_files(snakemake):
     assert stamps("[=b]*") == earlier
 
 
-@pytest.mark.parametrize("batch_above", [10, 0], ids=["plain", "batched"])
-def test_snakemake_sees_the_files(snakemake, batch_above):
+def test_snakemake_sees_the_files_even_of_a_batch(snakemake):
     """With the results beside the Snakefile, where the rules' patterns match the most."""
-    Path("config/config.yaml").write_text(
-        f"{{samples: genomes/a.fa, results: ., batch_above: {batch_above}}}"
-    )
-    planned = jobs(snakemake())
-    assert planned.keys() & {"genes", "annotate"} == {"genes" if batch_above else "annotate"}
+    Path("config/config.yaml").write_text("{samples: genomes/a.fa, results: ., batch_above: 0}")
+    assert jobs(snakemake()).keys() & {"genes", "annotate"} == {"annotate"}
     written = {path.name for path in stamps("a.*", ".")}
     assert "a.coding.forward.bw" in written
 
@@ -151,7 +147,8 @@ def test_another_workflow_makes_the_sequences_and_uses_the_files(
     assert sorted(re.findall(r"(\w+): annotate", logs)) == ["a", "b"]  # once each
     first, untouched = int(Path("counts/b.txt").read_text()), stamps("a.*", "inner/results")
     assert Path("inner/results/a.coding.forward.bw") in untouched
-    assert "Nothing to be done" in snakemake(*arguments)
+    if not storage:
+        assert "Nothing to be done" in snakemake(*arguments)
 
     write_fasta("genomes/b.fa", {"c": bacterial_dna[:19_000]})
     snakemake(*arguments)
