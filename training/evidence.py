@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hmmgene.annotators.eukaryote.decoding.calibration import Calibration
 from hmmgene.annotators.eukaryote.evidence.calibration import Stated, stated
 from hmmgene.annotators.eukaryote.evidence.guided import Decoded, GuidedFinder
 from hmmgene.annotators.eukaryote.evidence.inputs import log_odds
@@ -153,6 +154,17 @@ def fit_calibration(parts: Sequence[Stated], right: list[bool], rng: Generator) 
     return fit_classifier(learner, samples, offsets, np.array(right), rng)
 
 
+def _varied(calibration: Calibration, rng: Generator) -> Calibration:
+    """Models differ in their own calibration, and the correction must suit them all."""
+    # Of the low, middle and high stretches of the curve, over the range of the stored models.
+    steepness, shift = rng.uniform([0.85, 0.7, 0.9], [1.15, 1.2, 2.3]), rng.normal(0.15, 0.25)
+
+    def curve(weights: tuple[float, ...]) -> tuple[float, ...]:
+        return *(weights[:3] * steepness), weights[3] + shift, *weights[4:]
+
+    return Calibration(curve(calibration.exons), curve(calibration.genes))
+
+
 def fit_calibrations(
     every: Sequence[tuple[Lesson, Decoded]], rng: Generator
 ) -> tuple[NamedNetwork, NamedNetwork]:
@@ -170,7 +182,7 @@ def fit_calibrations(
         parse = parse._replace(
             calls=[parse.calls[i] for i in rows], is_nested=parse.is_nested[rows]
         )
-        parts.append(stated(parse, described, lesson.finder.model.calibration))
+        parts.append(stated(parse, described, _varied(lesson.finder.model.calibration, rng)))
         for call in parse.calls:
             strand = -1 if exons.reverse[call.exons[0]] else 1
             spans = list(zip(*(column[call.exons].tolist() for column in exons[:2]), strict=True))

@@ -1,5 +1,6 @@
 """Annotated stretches, each with several libraries of evidence, as the networks learn from them."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from hmmgene.annotators.eukaryote.decoding.lattice import Exons
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence
 from hmmgene.annotators.eukaryote.evidence.scoring import Described, describe, favoured_sites
 from hmmgene.annotators.eukaryote.finder import Finder
+from hmmgene.annotators.eukaryote.genes import mean_probability
 from hmmgene.annotators.eukaryote.learning.labelling import from_sequence_alone
 from hmmgene.compute.arrays import Floats
 from hmmgene.io.annotations.genes import read_annotation
@@ -36,6 +38,11 @@ class Part(NamedTuple):
     libraries: int  # for each stretch
 
 
+class Mistake(NamedTuple):
+    gene: Gene
+    confidence: float  # the mean probability of its exons
+
+
 @dataclass
 class Stretch:
     contigs: Contigs  # one contig
@@ -43,7 +50,7 @@ class Stretch:
     unclear: Spans  # genes that are cut short or faulty
     junctions: Hints | None  # real ones
 
-    @property
+    @functools.cached_property
     def chains(self) -> set[tuple[object, ...]]:
         return {(gene.strand, *isoform) for gene in self.genes for isoform in gene.isoforms}
 
@@ -104,7 +111,7 @@ def lessons(stretch: Stretch, finder: Finder, libraries: int, rng: Generator) ->
     """The finder runs once, favouring the sites of all the libraries."""
     strands = {strand: Strand(stretch.contigs.bases, strand) for strand in (1, -1)}
     mistakes = _mistakes(stretch, finder)
-    expressed = _with_mistakes(stretch.genes, mistakes, rng.uniform(0, 0.25), rng)
+    expressed = _with_mistakes(stretch.genes, mistakes, rng.uniform(0.05, 0.45), rng)
     rnas = simulation.transcriptome(expressed, strands, stretch.junctions, rng)
     evidence = [_library(stretch, strands, rnas, mistakes, rng) for _ in range(libraries)]
     placed = [PlacedEvidence(each, stretch.contigs) for each in evidence]
@@ -118,22 +125,26 @@ def lessons(stretch: Stretch, finder: Finder, libraries: int, rng: Generator) ->
     ]
 
 
-def _mistakes(stretch: Stretch, finder: Finder) -> list[Gene]:
+def _mistakes(stretch: Stretch, finder: Finder) -> list[Mistake]:
     """The finder's whole genes that the annotation lacks."""
-    genes, chains = from_sequence_alone(finder, stretch.contigs, []), stretch.chains
-    whole = (
-        t for gene in genes for t in gene.transcripts if not (t.partial_left or t.partial_right)
-    )
-    calls = (Gene(each.strand, [[exon[:2] for exon in each.exons]]) for each in whole)
-    return [call for call in calls if (call.strand, *call.isoforms[0]) not in chains]
+    found = []
+    for gene in from_sequence_alone(finder, stretch.contigs, []):
+        call = gene.transcripts[0]
+        exons = [exon[:2] for exon in call.exons]
+        if not (call.partial_left or call.partial_right or (call.strand, *exons) in stretch.chains):
+            found.append(Mistake(Gene(call.strand, [exons]), mean_probability(call)))
+    return found
 
 
 def _with_mistakes(
-    genes: Sequence[Gene], mistakes: Sequence[Gene], share: float, rng: Generator
+    genes: Sequence[Gene], mistakes: Sequence[Mistake], share: float, rng: Generator
 ) -> list[Gene]:
-    """Real evidence shares some of the finder's mistakes, as aligners follow the same signals
-    and annotations have mistakes of their own. Each takes the place of the genes it overlaps."""
-    chosen = [gene for gene in mistakes if rng.random() < share]
+    """Real evidence shares some of the finder's mistakes, as aligners follow the same signals.
+
+    It shares confident ones most, as many of those are the annotation's. Each takes the place of
+    the genes that it overlaps.
+    """
+    chosen = [gene for gene, confidence in mistakes if rng.random() < share * confidence]
     spans = as_intervals([_span(gene) for gene in genes])
     is_lost = overlapping(spans[:, 0], spans[:, 1], as_intervals([_span(gene) for gene in chosen]))
     return [gene for gene, lost in zip(genes, is_lost, strict=True) if not lost] + chosen
@@ -143,7 +154,7 @@ def _library(
     stretch: Stretch,
     strands: dict[int, Strand],
     rnas: Sequence[simulation.Rna],
-    mistakes: Sequence[Gene],
+    mistakes: Sequence[Mistake],
     rng: Generator,
 ) -> Evidence:
     """A random mixture of the kinds, depths and qualities of evidence that users bring."""
@@ -154,7 +165,7 @@ def _library(
         parts.append(junctions)
         coverage = {} if depth is None else {name: depth}
     if rng.random() < (0.35 if has_rna else 0.3 if is_junk else 1):
-        conserved = _with_mistakes(stretch.genes, mistakes, rng.uniform(0.1, 0.45), rng)
+        conserved = _with_mistakes(stretch.genes, mistakes, rng.uniform(0.25, 0.95), rng)
         parts.append(_protein_library(conserved, strands, rng))
     if is_junk:
         exons = sum(len(gene.isoforms[0]) for gene in stretch.genes)

@@ -3,6 +3,7 @@
 Each row is judged by itself, because users join such files end to end.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -34,6 +35,7 @@ _HEADS = {"mrna", "transcript"}
 _EXONS = {"exon", "cdna_match", "est_match"}
 _PARTS = _EXONS | {"cds", "start_codon", "stop_codon"}
 _IMPLIED = {"gene", "five_prime_utr", "three_prime_utr"}  # they add nothing to the other rows
+_IDENTITY = re.compile(r'Identity[= ]"?([0-9]+(?:\.[0-9]*)?)')
 _CODON = 3
 _MOST_CAUSES = 20  # kinds of row that are named as left out
 
@@ -161,12 +163,11 @@ def _parents(row: GffRow, kind: str) -> str | None:
 
 
 def _identity(row: GffRow, default: float) -> float:
-    try:
-        identity = float(raw_attribute(row.attributes, "Identity") or default)
-    except ValueError:
+    """Given as a share, or as a percentage."""
+    if not (match := _IDENTITY.search(row.attributes)):
         return default
-    identity = identity / 100 if identity > 1 else identity
-    return identity if 0 <= identity <= 1 else default
+    identity = float(match[1])
+    return identity if identity <= 1 else min(identity / 100, 1)
 
 
 def _begins_protein(row: GffRow) -> bool:

@@ -40,10 +40,14 @@ def stated(parse: Parse, described: Described, calibration: Calibration) -> tupl
 
     own = {name: column[rows] for name, column in described.context.items()}
     own["stated"] = log_odds(of_exons)
+    own["posterior"] = log_odds(np.concatenate([call.chances for call in calls]))
     evidence = {name: column[rows] for name, column in described.evidence.items()}
     sizes = (described.exons.three - described.exons.five)[rows]
     whole = {
         "gene.stated": log_odds(of_genes),
+        "gene.posterior": log_odds(np.array([call.probability for call in calls])),
+        "gene.mean_posterior": mean(own["posterior"]),
+        "gene.least_posterior": np.minimum.reduceat(own["posterior"], firsts),
         "gene.mean_stated": mean(own["stated"]),
         "gene.least_stated": np.minimum.reduceat(own["stated"], firsts),
         "gene.mean_log_odds": mean(own["log_odds"]),

@@ -20,12 +20,12 @@ from hmmgene.compute.arrays import Flags, Floats, Indices
 
 # A site's bonus only keeps its exons from being pruned. It is in nats, and grows with the logarithm
 # of the reads or of the proteins' weight.
-_LEAST_BONUS, _MOST_BONUS = 2.5, 7.0
+_LEAST_BONUS, _MOST_BONUS = -0.5, 3.0
 _MINOR = 0.2  # an intron with less than this share of what spans its ends loses bonus in proportion
-_HOPELESS = 5e-4  # of a posterior with its ends' bonuses; about 1 real exon in 400 has less
-_SURE_BONUS = 5.0  # an exon whose every splice site has this much is kept however hopeless it is
+_HOPELESS = 5e-4  # of a posterior with its ends' bonuses; under 1 real exon in 100 has less
+_SURE_BONUS = 2.0  # an exon whose every splice site has this much is kept however hopeless it is
 _FEWEST_USUAL_READS = 3
-_SHORTEST_HOST = 400  # bases of an intron that could hold a gene
+_SHORTEST_HOST = 600  # bases of an intron that could hold a gene
 # More for the ends of such an intron. A parse that takes it may give up a whole gene, so its
 # exons are kept even with a posterior of 0.
 _LONG_BONUS = 1000.0

@@ -26,7 +26,7 @@ _FADED = 0.03  # of the depth on the coding sequence; below it, reads are backgr
 _BRIDGE = 500
 _LEAST_SPLICED = 0.15  # of the depth before a junction, and of that on the coding sequence
 _RISE = 8  # so many times the lowest depth so far, and that of the gene, means another gene
-_LEAK = 0.5  # of a gene's depth; this much on the other strand means that reads have no strand
+_LEAK = 0.5  # if an exon's two strands are as alike in depth as this, it is a wall on both
 _END_BASES = 300  # of the coding sequence, whose depth its UTR is measured against
 
 
@@ -104,7 +104,8 @@ def _way(
 ) -> _Way:
     size, depth = evidence.axis.size, evidence.depth
     five, three, owner = coding_exons(structures)
-    leaks = depth.mean(size - three, size - five) >= _LEAK * depth.mean(five, three)
+    sense, antisense = depth.mean(five, three), depth.mean(size - three, size - five)
+    leaks = np.minimum(sense, antisense) >= _LEAK * np.maximum(sense, antisense)
     five, three = np.append(five, size - three[leaks]), np.append(three, size - five[leaks])
     wall_genes = genes[np.append(owner, owner[leaks])]
 

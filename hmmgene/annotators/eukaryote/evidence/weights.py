@@ -15,6 +15,7 @@ from hmmgene.compute.networks import NamedNetwork, Perceptron
 from hmmgene.io.model_file import STORED_MODELS, ModelFile, ModelFormat
 
 PATH = STORED_MODELS / "evidence" / "weights.npz"
+_ROWS_AT_ONCE = 4096  # their inputs fit in the processor's cache
 
 Columns = Mapping[str, NDArray]
 
@@ -55,6 +56,10 @@ def change(network: NamedNetwork, context: Columns, evidence: Columns) -> Floats
     names = tuple(name for name in network.inputs if name in context)
     rows = [*map(network.inputs.index, names), len(network.inputs)]  # the last is the bias
     without = NamedNetwork(names, Perceptron(hidden[rows], output, linear[rows]))
-    has_evidence = np.any([column != 0 for column in evidence.values()], axis=0)
-    changes = network({**context, **evidence}) - without(context)
-    return np.where(has_evidence, changes, 0).astype(np.float64)
+    changes = -without(context).astype(np.float64)
+    for first in range(0, len(changes), _ROWS_AT_ONCE):
+        block = slice(first, first + _ROWS_AT_ONCE)
+        own = {name: column[block] for name, column in evidence.items()}
+        changes[block] += network(own | {name: column[block] for name, column in context.items()})
+        changes[block] *= np.any(list(own.values()), axis=0)  # rounding would leave a little
+    return changes

@@ -38,8 +38,9 @@ from hmmgene.engines.segment.lattice import UNBOUNDED
 _LEAST_POSTERIOR = 1e-6
 # By that network. A sparse genome has fewer candidates, and real exons that look worse.
 _LEAST_LOG_ODDS, _LEAST_LOG_ODDS_IF_SPARSE = -7.6, -8.5
-_MOST_ONE_SIDED_BONUS = 7.0  # more would keep every partner of a favoured site
-_NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 1e-8, 1e-14
+_MOST_ONE_SIDED_BONUS = 4.0  # more would keep every partner of a favoured site
+_VOUCHING_BONUS = 1.0
+_NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 1e-8, 1e-10
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
 # On one strand of a window. Real sequence stays far below this density.
 _BASES_PER_EXON, _SPARE_EXONS = 25, 160
@@ -109,7 +110,8 @@ class FirstPass:
         partner_bonus = np.zeros(len(orf) + 1)
         if favoured is not None:
             np.maximum.at(partner_bonus, orf, ends.bonus)
-        least = _LEAST_POSTERIOR * np.exp(-ends.bonus - partner_bonus[orf])
+        most = np.where(_is_vouched_for(ends), np.inf, _MOST_ONE_SIDED_BONUS)
+        least = _LEAST_POSTERIOR * np.exp(-ends.bonus - np.minimum(partner_bonus[orf], most))
         alive = np.flatnonzero(result.probability[places] >= least)
         ends, places = take(ends, alive), places[alive]
 
@@ -167,11 +169,14 @@ class FirstPass:
         return np.log(chance / tables.exon_types.sum()) - EDGE_SCORE * is_cut.sum(1)
 
 
+def _is_vouched_for(ends: Ends) -> Flags:
+    return (ends.bonus >= _VOUCHING_BONUS) | ~is_spliced(ends.signal)
+
+
 def _exon_bonus(ends: Ends, five: Indices, three: Indices) -> Floats:
     """The bonuses of both ends, which count in full only if no splice site is unfavoured."""
     total = ends.bonus[five] + ends.bonus[three]
-    is_vouched_for = (ends.bonus > 0) | ~is_spliced(ends.signal)
-    is_whole = is_vouched_for[five] & is_vouched_for[three]
+    is_whole = _is_vouched_for(ends)[five] & _is_vouched_for(ends)[three]
     return np.where(is_whole, total, np.minimum(total, _MOST_ONE_SIDED_BONUS))
 
 
