@@ -1,10 +1,9 @@
 """Eukaryote genes with RNA-seq and proteins: accuracy, UTRs, and the time that evidence adds.
 
-The rows without an annotation need models that never saw the species, which
-`training/eukaryote.py` makes. Name their folder in HMMGENE_LEFT_OUT, as `without_SPECIES.npz`.
+The rows without an annotation need models that never saw the species, so copy the
+without_*.npz that training/eukaryote.py makes into the folder `evidence` under --work.
 """
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from benchmarks.harness import HMMGENE, Command, Settings, installed, print_table, race, run, score
 from hmmgene.io.annotations.bed_rows import read_bed_rows
 from hmmgene.io.evidence.bam import read_bam
+from training.eukaryote_corpus import LEFT_OUT
 
 JUNCTIONS, READS, PROTEINS = "SJ.out.tab", "reads.bam", "proteins.miniprot.gff.gz"
 STORED = {
@@ -69,13 +69,15 @@ def accuracy(settings: Settings) -> None:
             elif files == [READS] and installed("featureCounts"):
                 _assigned_reads(_folder(settings, part) / READS, settings.work)
     print_table("Stored models", rows)
-    if left_out := os.environ.get("HMMGENE_LEFT_OUT"):
-        rows, model = [], settings.work / "model.npz"
-        for part, cases in SELF_TRAINED.items():
-            start = Path(left_out, f"without_{part.split('/')[0]}.npz")
-            for files in cases:
-                run([*HMMGENE, "train", *_inputs(settings, part, files, start), "-o", model])
-                rows.append(_scores(settings, part, files, model))
+
+    rows, model = [], settings.work / "model.npz"
+    for part, cases in SELF_TRAINED.items():
+        fold = next(fold for fold, names in LEFT_OUT.items() if part.split("/")[0] in names)
+        start = settings.work / f"without_{fold}.npz"
+        for files in cases if start.exists() else ():
+            run([*HMMGENE, "train", *_inputs(settings, part, files, start), "-o", model])
+            rows.append(_scores(settings, part, files, model))
+    if rows:
         print_table("Self-trained on the part, from a model that never saw the species", rows)
 
 
