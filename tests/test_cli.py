@@ -179,3 +179,14 @@ def test_bad_model_files(hmmgene, bacterial_dna, write_fasta, tmp_path):
 def test_a_message_keeps_to_one_line(hmmgene, tmp_path):
     err = hmmgene("cpg", tmp_path / "a\n\x1b[2J.fa", "-o", tmp_path).err
     assert err.count("\n") == 1 and "\x1b" not in err
+
+
+def test_a_warm_run_loads_no_slow_module(genome, tmp_path):
+    """A cached kernel that calls one of these NumPy functions makes every run import SciPy."""
+    code = (
+        "import sys; from hmmgene.cli.main import main; main(sys.argv[1:]);"
+        "print(*{'numba.np.arraymath', 'Bio', 'pysam', 'matplotlib'} & sys.modules.keys())"
+    )
+    command = [sys.executable, "-c", code, "genes", genome, "-o", tmp_path, "-q"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert subprocess.check_output(command, text=True).split() == []
