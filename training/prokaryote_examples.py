@@ -24,7 +24,7 @@ RULES = GeneRules()
 MOBILE_SOURCE = 0  # phages and plasmids share one set of habits, which the network keeps
 
 # What an example counts for, beside one from a whole genome that PGAP annotated
-_OLDER_WEIGHT, _MOBILE_WEIGHT, _FRAGMENT_WEIGHT, _CHIMERA_WEIGHT = 0.5, 4.0, 0.3, 0.3
+_OLDER_WEIGHT, _MOBILE_WEIGHT, _FRAGMENT_WEIGHT, _CHIMERA_WEIGHT = 0.5, 6.0, 0.3, 0.3
 _LEAST_INTEREST = 0.1  # clear cases are drawn this much less often, and then count for more
 _FRAGMENT_BASES, _MOST_FRAGMENTS = 400_000, 800  # for each length
 # A chimera has this many foreign stretches, of lengths in this range, between the host's.

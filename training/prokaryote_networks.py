@@ -19,7 +19,8 @@ from hmmgene.compute.networks import BLOCK, InputScaling, NamedNetwork, Perceptr
 # Each network is the mean of this many, from different seeds.
 GENE_MEMBERS, START_MEMBERS = 4, 4
 _GENE_STEPS, _GENE_BATCH = 2000, 512
-_START_STEPS, _START_BATCHES = 300, 60
+_START_STEPS, _START_BATCHES = 400, 60
+_TRANSFER = 0.85  # a part of what the start network learns holds only for the genomes that it saw
 _LEAST_SPREAD = 0.005  # of an input; rates are this small
 _MOST_NATS = 30
 
@@ -124,4 +125,5 @@ def fit_starts(parts: Sequence[StartExamples]) -> NamedNetwork:
         return network
 
     mean = Perceptron.mean([member(np.random.default_rng(seed)) for seed in range(START_MEMBERS)])
+    mean = mean._replace(output=_TRANSFER * mean.output, linear=_TRANSFER * mean.linear)
     return NamedNetwork(START_INPUTS.names, scaling.absorbed(mean))

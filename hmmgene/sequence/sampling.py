@@ -2,7 +2,8 @@
 
 The input is cut into windows, and each window draws a lot from its own bases. The windows with
 the lowest lots are kept. So the sample is the same in whatever order the contigs come, on
-whichever strand each is given, and wherever a circle begins.
+whichever strand each is given, and wherever a circle begins. The sequence also decides where the
+cuts fall, so close strains get nearly the same sample even if they differ by insertions.
 """
 
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ from hmmgene.sequence.pieces import Mask, copy_bases, split
 # A lot comes from so few bases that close strains draw nearly all the same lots.
 _LOT_BASES = 32
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters bits well
+_SMALL_MIXER, _WORD_BASES = 0x9E3779B1, 16  # the same for 32 bits, which hold so many bases
 _PART_BASES = 1_000_000  # fixed, so that the thread count cannot change the order of a sum
 
 
@@ -38,9 +40,9 @@ def even_sample(
 ) -> Contigs:
     """The fewest windows that hold `limit` bases, or else all, as nameless linear contigs.
 
-    A window has at most `window` bases, and no gap or masked base. It may come from either
-    strand. Every leading part of the result is an even sample too. The result has `lower_case`
-    if any batch has. The batches are read once, and never held.
+    A window has at most `window` bases, usually over half as many, and no gap or masked base. It
+    may come from either strand. Every leading part of the result is an even sample too. The result
+    has `lower_case` if any batch has. The batches are read once, and never held.
     """
     kept = _Windows(np.empty(0), np.empty(0, np.uint8), np.zeros(1, np.int64), None)
     for batch in batches:
@@ -84,8 +86,7 @@ def _first_drawn(windows: _Windows, limit: int) -> _Windows:
 
 def lot(bases: Bases) -> float:
     """A number in [0, 1) for a stretch: keep those below a share to sample that share evenly."""
-    starts, ends = np.zeros(1, np.int64), np.full(1, len(bases))
-    return float(_lots(bases, starts, ends, np.zeros(1, np.bool_))[0])
+    return _lot_at(bases, 0, len(bases), False, max(len(bases) - _LOT_BASES, 0) // 2)
 
 
 def in_parts(contigs: Contigs, limit: int | None = None) -> list[Contigs]:
@@ -104,20 +105,9 @@ def _lowest_windows(
 ) -> _Windows:
     """Those of one batch that may belong to the sample."""
     pieces = split(batch, circular, mask, flank=0)
-    turned = np.empty(len(pieces.starts), np.bool_)
-    _find_turned(pieces.bases, pieces.starts, pieces.ends, turned)
-
-    lengths = pieces.ends - pieces.starts
-    counts = -(-lengths // window)
-    piece = np.repeat(np.arange(len(counts)), counts)
-    number = np.arange(len(piece)) - (np.cumsum(counts) - counts)[piece]
-    # Windows are counted off from the 5' end of the strand that is read.
-    near, far = number * window, np.minimum((number + 1) * window, lengths[piece])
-    reverse = turned[piece]
-    starts = np.where(reverse, pieces.ends[piece] - far, pieces.starts[piece] + near)
-    ends = starts + far - near
-
-    lots = _lots(pieces.bases, starts, ends, reverse)
+    piece, starts, ends, reverse, lots = _cut_windows(
+        pieces.bases, pieces.starts, pieces.ends, window
+    )
     order = np.argsort(lots)
     enough = np.searchsorted(np.cumsum((ends - starts)[order]), limit)
     if enough < len(order):
@@ -135,12 +125,6 @@ def _lowest_windows(
             cases.append(whole.take(positions[::-1] if is_turned else positions, mode="wrap"))
         lower_case = np.concatenate(cases).view(np.uint8)
     return _Windows(lots[wanted], *_gather(pieces.bases, starts, ends, reverse), lower_case)
-
-
-def _lots(bases: Bases, starts: Indices, ends: Indices, reverse: Flags) -> Floats:
-    lots = np.empty(len(starts))
-    _hash_middles(bases, starts, ends, reverse, lots)
-    return lots
 
 
 @inline
@@ -166,31 +150,74 @@ def _gather(source: Bases, starts: Indices, ends: Indices, reverse: Flags) -> tu
     return gathered, offsets
 
 
-@kernel
-def _find_turned(bases: Bases, starts: Indices, ends: Indices, turned: Flags) -> None:
-    """Whether each piece's reverse strand sorts before its forward one, from the middle out."""
-    for piece in range(len(starts)):
-        left = (starts[piece] + ends[piece] - 1) // 2
-        right = (starts[piece] + ends[piece]) // 2
-        while left > starts[piece] and bases[left] == _complement(bases[right]):
-            left, right = left - 1, right + 1
-        turned[piece] = _complement(bases[right]) < bases[left]
+@inline
+def _base_at(bases: Bases, start: int, end: int, reverse: bool, offset: int) -> int:
+    """Counted from the 5' end of one strand of a span."""
+    if reverse:
+        return _complement(bases[np.uint64(end - 1 - offset)])
+    return bases[np.uint64(start + offset)]
+
+
+@inline
+def _is_read_in_reverse(bases: Bases, start: int, end: int) -> bool:
+    """The strand with more purines is read, which a few changed bases seldom alter."""
+    excess = 0
+    for position in range(start, end):
+        base = bases[np.uint64(position)]
+        excess += np.int32(base != UNKNOWN) - 2 * (base & 1)  # C and T are odd
+    if excess:
+        return excess < 0
+    for offset in range(end - start):
+        forward, reverse = bases[start + offset], _base_at(bases, start, end, True, offset)
+        if forward != reverse:
+            return reverse < forward
+    return False
+
+
+@inline
+def _next_cut(bases: Bases, start: int, end: int, reverse: bool, low: int, high: int) -> int:
+    """The offset, after `low` and up to `high`, that follows the word with the lowest hash."""
+    cut, word, lowest = high, np.uint32(0), np.uint32(0xFFFFFFFF)
+    for offset in range(low, high):
+        word = np.uint32(word * 4 + (_base_at(bases, start, end, reverse, offset) & 3))
+        hashed = np.uint32((word + 1) * _SMALL_MIXER)
+        if hashed <= lowest and offset >= low + _WORD_BASES:
+            cut, lowest = offset + 1, hashed
+    return cut
 
 
 @kernel
-def _hash_middles(
-    bases: Bases, starts: Indices, ends: Indices, reverse: Flags, lots: Floats
-) -> None:
-    """The ends of contigs are often alike, as repeats or adapters, so the middle is hashed."""
-    for index in range(len(starts)):
-        length = ends[index] - starts[index]
-        first = max(length - _LOT_BASES, 0) // 2
-        state = _MIXER
-        for offset in range(first, min(first + _LOT_BASES, length)):
-            if reverse[index]:
-                base = _complement(bases[ends[index] - 1 - offset])
-            else:
-                base = bases[starts[index] + offset]
-            state = (state + np.uint64(base)) * _MIXER
-            state ^= state >> np.uint64(32)
-        lots[index] = (state >> np.uint64(11)) / 2.0**53
+def _lot_at(bases: Bases, start: int, end: int, reverse: bool, first: int) -> float:
+    state = _MIXER
+    for offset in range(first, min(first + _LOT_BASES, end - start)):
+        state = (state + np.uint64(_base_at(bases, start, end, reverse, offset))) * _MIXER
+        state ^= state >> np.uint64(32)
+    return (state >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def _cut_windows(
+    bases: Bases, piece_starts: Indices, piece_ends: Indices, window: int
+) -> tuple[Indices, Indices, Indices, Flags, Floats]:
+    """Each window's piece, its bounds, whether it is read in reverse, and its lot."""
+    most = len(piece_starts) + len(bases) // max(window // 2, 1)
+    owners, starts, ends = (
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+    )
+    is_reversed, lots, count = np.empty(most, np.bool_), np.empty(most), 0
+    for piece in range(len(piece_starts)):
+        start, end = piece_starts[piece], piece_ends[piece]
+        reverse, near = _is_read_in_reverse(bases, start, end), 0
+        while near < end - start:
+            far = end - start
+            if far - near > window:
+                far = _next_cut(bases, start, end, reverse, near + window // 2, near + window)
+            # The ends of contigs are often alike, as repeats or adapters, so no lot comes from one.
+            lots[count] = _lot_at(bases, start, end, reverse, near or max(far - _LOT_BASES, 0) // 2)
+            owners[count], is_reversed[count] = piece, reverse
+            starts[count] = end - far if reverse else start + near
+            ends[count] = starts[count] + far - near
+            near, count = far, count + 1
+    return owners[:count], starts[:count], ends[:count], is_reversed[:count], lots[:count]

@@ -54,9 +54,8 @@ def both_strands(source: Bases, starts: Indices, ends: Indices, padding: int) ->
     """Lay out the pieces `source[starts[i] : ends[i]]`. No window may be wider than `padding`."""
     # NumPy asks for huge pages, which a kernel's own arrays would not get.
     half = int((ends - starts).sum()) + padding * (len(starts) + 1)
-    strands = Strands(
-        np.empty(2 * half, np.uint8), np.empty(2 * half, np.uint8), starts.copy(), ends.copy()
-    )
+    room = np.empty((2, 2 * half), np.uint8)
+    strands = Strands(room[0], room[1], starts.copy(), ends.copy())
     _fill(source, padding, strands)
     return strands
 

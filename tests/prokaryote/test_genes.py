@@ -7,7 +7,6 @@ from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import Seq
 
 from hmmgene import InputError, UsageError, find_genes
-from hmmgene.annotators.prokaryote.calling.genes import DEFAULT_THRESHOLD
 from hmmgene.annotators.prokaryote.model_file import load_model
 
 proteins_of = partial(find_genes, mode="prokaryote", features="cds")
@@ -109,13 +108,20 @@ def test_alternatives_add_to_the_calls_and_change_none(bacterial_dna):
     listed = proteins_of(dna, alternatives=True)
     called = [(gene.id, gene.start, gene.end) for gene in listed if gene.called]
     assert called == [(gene.id, gene.start, gene.end) for gene in proteins_of(dna)]
-    assert max(gene.probability for gene in listed if not gene.called) <= DEFAULT_THRESHOLD
+    assert max(gene.probability for gene in listed if not gene.called) <= 0.5
     others = [(gene, start) for gene in listed for start in gene.alternative_starts]
     assert len(others) > 10
     for gene, (position, codon, probability) in others:
         after, before = dna[position : position + 3], Seq(dna[position - 3 : position])
         assert codon == (after if gene.strand == 1 else before.reverse_complement())
         assert probability <= gene.start_probability <= 1.0001 - probability
+
+
+def test_a_threshold_holds_for_genes_of_any_length(bacterial_dna):
+    listed = proteins_of(bacterial_dna[:90_000], alternatives=True)
+    for threshold in 0.05, 0.95:
+        called = proteins_of(bacterial_dna[:90_000], threshold=threshold)
+        assert stops(called) == stops(gene for gene in listed if gene.probability > threshold)
 
 
 RECODINGS = {
@@ -136,6 +142,13 @@ def test_a_reassigned_stop_is_found(bacterial_dna, genome_genes, records, code):
     mixed = records(usual=bacterial_dna[:30_000], recoded=recoded[30_000:60_000])
     codes = {(gene.contig, gene.genetic_code) for gene in proteins_of(mixed, mode="metagenome")}
     assert codes == {("usual", 11), ("recoded", code)}
+
+
+def test_a_recoded_contaminant_does_not_carry_its_host(bacterial_dna, genome_genes, records):
+    recoded = recode(bacterial_dna, genome_genes, RECODINGS[4])
+    genes = proteins_of(records(host=bacterial_dna[:750_000], stray=recoded[-200_000:]))
+    assert genes.summary["genetic_code"] == 11
+    assert {gene.genetic_code for gene in genes if gene.contig == "host"} == {11}
 
 
 @pytest.mark.parametrize("code", unambiguous_dna_by_id)

@@ -5,15 +5,22 @@ import pytest
 from Bio.Seq import Seq
 
 from hmmgene.annotators.prokaryote.candidates.evidence import Evidence, add_evidence
-from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, GeneRules, find_candidates
+from hmmgene.annotators.prokaryote.candidates.orfs import (
+    OPEN_END,
+    OPEN_START,
+    Candidates,
+    GeneRules,
+    find_candidates,
+)
 from hmmgene.annotators.prokaryote.candidates.satellites import find_satellites
 from hmmgene.annotators.prokaryote.codes import Reader
 from hmmgene.annotators.prokaryote.model_file import load_model
 from hmmgene.annotators.prokaryote.rescoring.homologs import END, Library
 from hmmgene.annotators.prokaryote.rescoring.proteins import Peptides
 from hmmgene.annotators.prokaryote.rescoring.start_marks import count_stems, match_shine_dalgarno
-from hmmgene.annotators.prokaryote.scoring import content, parsing
+from hmmgene.annotators.prokaryote.scoring import content, parsing, starts, structure
 from hmmgene.compute.jit import kernel
+from hmmgene.engines.segment.inference import posterior
 from hmmgene.sequence.dna import Contigs, decode, encode
 from hmmgene.sequence.genetic_codes import genetic_code
 from hmmgene.sequence.layout import lay_out
@@ -74,16 +81,25 @@ def test_content_is_the_best_coding_class_against_the_best_intergenic_one(bacter
     assert content.score_content(layout, found, table, priors) == pytest.approx(expected, abs=1e-3)
 
 
-def test_pruning_leaves_the_probabilities_alone(bacterial_dna, monkeypatch):
+def test_pruning_leaves_the_probabilities_alone(bacterial_dna):
     layout, model = lay_out(contigs_of(bacterial_dna[:100_000])), load_model(None)
 
-    def probabilities():
-        parse = Reader.of(layout, model, GeneRules()).read(11)[0].parse
-        return dict(zip(zip(*parse.found[:2], strict=True), parse.probability, strict=True))
-
-    pruned = probabilities()
-    monkeypatch.setattr(parsing, "prune", lambda _, kept, *__: np.arange(len(kept.end)))
-    exact = probabilities()
+    reader = Reader.of(layout, model, GeneRules())
+    parse = reader.read(11)[0].parse
+    pruned = dict(zip(zip(*parse.found[:2], strict=True), parse.probability, strict=True))
+    found, scorer = find_candidates(layout, genetic_code(11), GeneRules()), model.scorer(11)
+    group = reader.priors.argmax(1)[found.piece]
+    terms = starts.score_starts(layout, found.start, group, scorer.starts)
+    lengths = zip(found.end - found.start, found.edges, strict=True)
+    scores = parsing.CONTENT_WEIGHT * content.score_content(
+        layout, found, scorer.content, reader.priors
+    )
+    scores += [structure.length_score.py_func(*each, scorer.mean_length) for each in lengths]
+    scores += parsing.start_scores(terms) * (found.edges & OPEN_START == 0)
+    scores += scorer.stop_scores[group] * (found.edges & OPEN_END == 0)
+    sites, site = structure.lattice(layout, found, scores)
+    probability = posterior(sites, scorer.spacing.grammar).probability[site]
+    exact = dict(zip(zip(*found[:2], strict=True), probability, strict=True))
     assert len(pruned) < len(exact) / 3
     assert max(abs(pruned.get(gene, 0) - p) for gene, p in exact.items()) < 0.03
 

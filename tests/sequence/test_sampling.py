@@ -40,11 +40,22 @@ def test_sample_is_bounded_and_spread_over_the_input():
     rng = np.random.default_rng(3)
     halves = [rng.choice(np.uint8(pair), 500_000) for pair in ([0, 3], [1, 2])]
     sample = even_sample([batch([np.concatenate(halves)])], 500, 200_000)
-    assert len(sample.bases) == 200_000
+    assert len(sample.bases) == pytest.approx(200_250, abs=250)
     assert np.isin(sample.bases, (1, 2)).mean() == pytest.approx(0.5, abs=0.08)
     assert np.mean([lot(window) < 0.25 for window in random_contigs(4, 1000)]) == pytest.approx(
         0.25, abs=0.05
     )
+
+
+def test_insertions_change_only_their_own_windows():
+    rng = np.random.default_rng(7)
+    genome = rng.integers(0, 4, 400_000, np.uint8)
+    strain = np.insert(genome, rng.integers(len(genome), size=5), 0)
+    one, other = (even_sample([batch([bases])], 2000, 10**9) for bases in (genome, strain))
+    unchanged = set(map(decode, one)) & set(map(decode, other))
+    assert len(unchanged) >= len(one) - 10 > 200
+    in_order = [[w for w in map(decode, sample) if w in unchanged] for sample in (one, other)]
+    assert in_order[0] == in_order[1]
 
 
 @pytest.mark.parametrize("circular", [False, True])

@@ -151,8 +151,8 @@ def with_recodings(
 ) -> Model:
     """The model, told whether the samples have a tRNA for selenocysteine or pyrrolysine."""
     recoded = model.recoded
-    for batch in (batch for sequences in samples for batch in sequences.batches()):
-        if len(batch.bases) >= _LEAST_FOR_RECODING:
+    for number, batch in enumerate(chain.from_iterable(each.batches() for each in samples)):
+        if number or len(batch.bases) >= _LEAST_FOR_RECODING:
             recoded |= recoded_amino_acids(batch, circular=options.circular)
     return model if recoded == model.recoded else replace(model, recoded=recoded)
 

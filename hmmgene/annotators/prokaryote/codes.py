@@ -23,13 +23,15 @@ from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.layout import Layout, lay_out
 
 _COMMON = 3.0  # a code at least e**-3 times as frequent as code 11 in its class is always tried
-_MARGIN = 0.002  # nats for each base: dropping a stop lengthens reading frames in any DNA
+_MARGIN = (
+    0.0002  # nats for each base; true users of code 11 lose five times this in code 4, or more
+)
 _GLYCINE_MARGIN = 15.0  # nats by which code 25 must beat code 4
 _LEAST_FOR_RARE = 1000  # bases; fewer cannot make up the rarity of codes 15 and 25
 # Under the wrong code, genes cover less than this share, or are shorter than this on average.
 _USUAL_DENSITY, _USUAL_LENGTH = 0.8, 600
 # The most nats that another code could gain: for each base outside genes, and for each gene.
-_GAIN_PER_BASE, _GAIN_PER_GENE = 0.1, 10.0
+_GAIN_PER_BASE, _GAIN_PER_GENE = 0.06, 10.0
 
 
 class Reading(NamedTuple):

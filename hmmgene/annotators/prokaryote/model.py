@@ -18,7 +18,7 @@ from hmmgene.sequence.layout import Layout
 
 Scope = Literal["general", "mixture", "genome"]
 
-_FOREIGN_PRIOR = -3.5  # nats; about one gene in five fits one of the seven other classes best
+_FOREIGN_PRIOR = -4.2  # nats; about one gene in ten fits one of the seven other classes best
 _RAREST_CODE = 1e-6  # share of a class's genes
 
 
@@ -49,6 +49,8 @@ class Model:
 
     def in_code(self, code: int) -> "Model":
         """The same proteins, counted as they would be written in another genetic code."""
+        if code == self.code:
+            return self
         statistics = self.statistics.recoded(genetic_code(self.code), genetic_code(code))
         return replace(self, code=code, statistics=statistics)
 

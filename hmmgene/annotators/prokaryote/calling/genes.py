@@ -18,7 +18,7 @@ from hmmgene.annotators.prokaryote.candidates.orfs import (
 from hmmgene.annotators.prokaryote.codes import Reading
 from hmmgene.annotators.prokaryote.rescoring.start_marks import SHINE_DALGARNO, match_shine_dalgarno
 from hmmgene.annotators.prokaryote.scoring.parsing import CONTENT_WEIGHT
-from hmmgene.compute.arrays import Floats, Indices, Weights
+from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.jit import kernel
 from hmmgene.features import Gene, Start
 from hmmgene.options import GeneOptions
@@ -26,7 +26,10 @@ from hmmgene.sequence.dna import Contigs
 from hmmgene.sequence.genetic_codes import CODONS, UNKNOWN_CODON, GeneticCode
 from hmmgene.sequence.layout import Layout
 
-DEFAULT_THRESHOLD = 0.4
+# Probabilities are those of being listed by an annotation, and annotations leave real genes out,
+# the smallest most of all. So by default a whole gene needs less than even odds.
+PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD = 0.5, 0.4, 0.25
+SMALL_GENE = 153  # bases; a shorter gene's protein has under 50 residues
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 
 _SHORTEST_MATCH = 4  # bases of a ribosome-binding site
@@ -50,15 +53,17 @@ class Calls(NamedTuple):
 def call_genes(contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions) -> Calls:
     """Genes above the threshold, and with `alternatives` also the uncalled ones worth listing."""
     parse, orfs = reading.parse, reading.parse.orfs()
-    threshold = DEFAULT_THRESHOLD if options.threshold is None else options.threshold
-    least = min(threshold, LEAST_LISTED) if options.alternatives else threshold
-    best, probability, start_probability, coding_score, start_score = _listed(
+    thresholds = PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD
+    if options.threshold is not None:
+        thresholds = (float(options.threshold),) * 3
+    best, is_called, probability, start_probability, coding_score, start_score = _listed(
         parse.found,
         parse.probability,
         parse.content,
         parse.start_terms,
         orfs,
-        least,
+        thresholds,
+        options.alternatives,
         options.min_length,
     )
     found = parse.found.take(best)
@@ -89,9 +94,11 @@ def call_genes(contigs: Contigs, layout: Layout, reading: Reading, options: Gene
         genes[copy] = None
     if options.alternatives:
         lengths = contigs.lengths[place.contig].tolist()
-        for gene, chosen, length in zip(genes, best.tolist(), lengths, strict=True):
+        for gene, chosen, called, length in zip(
+            genes, best, is_called.tolist(), lengths, strict=True
+        ):
             if gene:
-                gene.called = gene.probability > threshold
+                gene.called = called
                 others = _other_starts(layout, reading, orfs, chosen, gene, length)
                 gene.alternative_starts = tuple(sorted(others, key=lambda s: -s.probability))
     return Calls(best, found, place.contig, probability, genes)
@@ -165,14 +172,20 @@ def _listed(
     content: Weights,
     start_terms: Weights,
     orfs: Orfs,
-    least: float,
+    thresholds: tuple[float, float, float],
+    alternatives: bool,
     min_length: int,
-) -> tuple[Indices, Floats, Floats, Floats, Floats]:
-    """The best candidates of the ORFs to list, and Gene's two probabilities and two scores."""
+) -> tuple[Indices, Flags, Floats, Floats, Floats, Floats]:
+    """The best candidates of the ORFs to list, whether each is called, and Gene's two
+    probabilities and two scores. `thresholds` are for partial, usual and small genes."""
+    is_called = np.empty(len(orfs.best), np.bool_)
     listed, numbers, count = np.empty(len(orfs.best), np.int64), np.zeros((4, len(orfs.best))), 0
     for orf, best in enumerate(orfs.best):
-        is_allowed = found.edges[best] != 0 or found.end[best] - found.start[best] >= min_length
-        if orfs.total[orf] > least and is_allowed:
+        length, is_partial = found.end[best] - found.start[best], found.edges[best] != 0
+        threshold = thresholds[0 if is_partial else 2 if length < SMALL_GENE else 1]
+        is_called[count] = orfs.total[orf] > threshold
+        is_listed = is_called[count] or (alternatives and orfs.total[orf] > LEAST_LISTED)
+        if is_listed and (is_partial or length >= min_length):
             listed[count] = best
             numbers[0, count] = min(orfs.total[orf], 1.0)
             numbers[1, count] = probability[best] / orfs.total[orf]
@@ -182,6 +195,7 @@ def _listed(
             count += 1
     return (
         listed[:count],
+        is_called[:count],
         numbers[0, :count],
         numbers[1, :count],
         numbers[2, :count],

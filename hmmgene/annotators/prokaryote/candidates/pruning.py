@@ -26,24 +26,28 @@ def _bin(layout: Layout, piece: int, position: int) -> int:
 
 @kernel
 def prune(
-    layout: Layout, found: Candidates, score: Weights, floor: float, window: float
-) -> Indices:
-    """Those above `floor`, within `window` of their ORF's best, and not inside a strong gene."""
+    layout: Layout, found: Candidates, score: Weights, kept: Indices, cut: tuple[float, float]
+) -> int:
+    """Move to the front of `kept` those of it that pass, and return how many they are.
+
+    `cut` is the least score, and the most that it may trail the best in its ORF. No candidate
+    passes inside a far stronger gene.
+    """
     starts, ends, pieces, _ = found
-    size = len(layout.codons)
-    kept = np.empty(len(ends) + 1, np.int64)
+    size, (floor, window) = len(layout.codons), cut
     # For each bin: the score of the strongest gene around it, and that gene's score for a base.
     around = np.zeros((size // _BIN + 1, 2), np.float32)
 
     count = first = 0
-    while first < len(ends):
-        last, best, before = first, score[first], count
-        while last < len(ends) and ends[last] == ends[first]:
-            best = max(best, score[last])
+    while first < len(kept):
+        last, best, before = first, score[kept[first]], count
+        while last < len(kept) and ends[np.uint64(kept[last])] == ends[np.uint64(kept[first])]:
+            best = max(best, score[np.uint64(kept[last])])
             last += 1
-        for index in range(first, last):
-            kept[count] = index
-            count += score[index] > max(floor, best - window)
+        if best > floor:
+            for index in kept[first:last]:
+                kept[count] = index
+                count += score[index] > max(floor, best - window)
         first = last
         if best <= _NESTED_MARGIN:
             continue
@@ -65,4 +69,4 @@ def prune(
         is_rival = around[middle, 0] <= _NESTED_FACTOR * max(score[index], 0.0) + _NESTED_MARGIN
         on_these_bases = around[middle, 1] * (ends[index] - starts[index])
         left += is_rival or score[index] > on_these_bases + _DENSER_MARGIN
-    return kept[:left]
+    return left

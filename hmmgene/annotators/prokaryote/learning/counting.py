@@ -16,7 +16,7 @@ from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.sequence.layout import Layout
 
 # Weights rise from 0 to 1 between these probabilities.
-_GENE_RAMP, _START_RAMP = (0.2, 0.8), (0.4, 0.95)
+_GENE_RAMP, _START_RAMP = (0.2, 0.8), (0.45, 0.95)
 _SIGNAL_DISCOUNT = 0.5  # of a start's signals, when deciding whether to learn from it
 _DISCOUNTS = _SIGNAL_DISCOUNT * starts.TERM_WEIGHTS * np.not_equal(starts.TERMS, "codon")
 _GAP_REACH = 200  # bases from each end of a gap between genes that count as intergenic

@@ -28,12 +28,13 @@ from hmmgene.sequence.sampling import even_sample, in_parts
 
 LEAST_TO_LEARN_FROM = 100_000  # bases
 # The bases that each round of expectation-maximisation reads. Early rounds only point the way.
-GENOME_ROUNDS = (200_000, 700_000, 5_000_000)
+GENOME_ROUNDS = (200_000, 500_000, 4_000_000)
 METAGENOME_ROUNDS = (500_000, 3_000_000)
 
 _GENOME_WINDOW = 50_000  # bases; few genes are cut
 _METAGENOME_WINDOW = 10_000  # many members are sampled
 _OPENING_BASES, _STRETCH = 150_000, 6000
+_LONGEST_PHAGE = 500_000  # bases
 _USUAL_MAJORITY = 0.6  # more than half, as a recoded stretch may show no sign of it
 # Most foreign genes are close to their host in GC content, and a little poorer. The remaining
 # classes are spread over the range in which mobile genes occur.
@@ -77,22 +78,25 @@ def _own_and_foreign(own: int, gc: Floats) -> Indices:
 
 def _opening(sample: Contigs) -> Contigs:
     """Short stretches of many windows, which show what most of a genome is like."""
-    lengths = np.minimum(sample.lengths, _STRETCH)
+    stretch = max(_STRETCH, 2 * _OPENING_BASES // len(sample))  # a phage has few windows
+    lengths = np.minimum(sample.lengths, stretch)
     count = min(int(np.searchsorted(np.cumsum(lengths), _OPENING_BASES)) + 1, len(lengths))
-    return Contigs.from_arrays([""] * count, [sample[i][:_STRETCH] for i in range(count)])
+    return Contigs.from_arrays([""] * count, [sample[i][:stretch] for i in range(count)])
 
 
-def _code_of_most(opening: Contigs, guess: Model, rules: GeneRules) -> int:
-    """A vote comes first, since a few recoded contaminants would win on total likelihood."""
+def _code_of_most(opening: Contigs, guess: Model, rules: GeneRules, is_cellular: bool) -> int:
+    """The code that fits best in all, unless only a recoded contaminant carries it.
+
+    A phage may be recoded in part. Its other genes then lose little in the recoded part's code.
+    """
     reader = Reader.for_learning(opening, guess, rules)
-    layout = reader.layout
-    lengths = layout.ends - layout.starts
-    voter = (np.cumsum(lengths) - lengths) // _STRETCH
-    readings = reader.in_own_codes(voter)
-    usual = sum(lengths[each.pieces].sum() for each in readings if each.code == DETECTED_CODES[0])
-    if usual > _USUAL_MAJORITY * lengths.sum():
-        return DETECTED_CODES[0]
-    return reader.in_own_codes(0 * voter)[0].code
+    lengths = reader.layout.ends - reader.layout.starts
+    usual, code = DETECTED_CODES[0], reader.in_own_codes(0 * lengths)[0].code
+    if code == usual or not is_cellular:
+        return code
+    votes = reader.in_own_codes((np.cumsum(lengths) - lengths) // _STRETCH)
+    for_usual = sum(lengths[each.pieces].sum() for each in votes if each.code == usual)
+    return usual if for_usual > _USUAL_MAJORITY * lengths.sum() else code
 
 
 def self_train(
@@ -106,7 +110,7 @@ def self_train(
     """A genome model. Without a `code`, the sample's is found first."""
     opening = _opening(sample)
     guess = first_guess(general, lay_out(opening))
-    code = code or _code_of_most(opening, guess, rules)
+    code = code or _code_of_most(opening, guess, rules, len(sample.bases) > _LONGEST_PHAGE)
     model = guess = guess.in_code(code)
 
     def learn(part: Contigs) -> Statistics:

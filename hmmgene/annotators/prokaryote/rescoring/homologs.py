@@ -31,11 +31,12 @@ _GROUP_OF = np.array(
 # A word's letters lie at these offsets. With a hole, neighbouring words fail less often together.
 _WORD_OFFSETS = (0, 1, 2, 4, 5, 6)
 _WORD, _RADIX = _WORD_OFFSETS[-1] + 1, len(_GROUPS)
-_WORDS = 999_983  # a prime; the index files about three words under each number
+_WORDS = 499_979  # a prime; the index files about six words under each number
+_STRIDE = 2  # every second word of the library is indexed, and every word of a query looked up
 _MOST_SHIFT = 12  # residues by which a word's distance to the C terminus may differ
 _DROP = 14  # an extension ends when its score falls this far below its best
 _ENOUGH = 110  # a score that no other match need beat
-_MOST_PLACES = 100  # commoner words are of low complexity, and are passed over
+_MOST_PLACES = 32  # that are tried for a word; commoner words are of low complexity
 _REMAINING_BITS = 8  # of an index entry; the rest is the word's place in the library
 
 
@@ -65,33 +66,27 @@ class Library:
 
 
 @inline
-def _word_at(residues: Letters, position: int) -> int:
+def _word_at(residues: Letters, position: int) -> Any:
     word = 0
     for offset in _WORD_OFFSETS:
         word = word * _RADIX + _GROUP_OF[residues[np.uint64(position + offset)]]
-    return word % _WORDS
+    return np.uint32(word) % np.uint32(_WORDS)
 
 
 @kernel
 def _index_words(residues: Letters) -> tuple[Words, Words]:
-    """Each word's first entry, and the entries: a place, and the residues that remain from it."""
-    firsts = np.zeros(_WORDS + 1, np.uint32)
-    entries = np.empty(len(residues), np.uint32)
-    for is_filling in (False, True):
-        remaining = 0
-        for position in range(len(residues) - 1, -1, -1):
-            remaining = 0 if residues[position] == END else remaining + 1
-            if _WORD <= remaining < 1 << _REMAINING_BITS:
-                word = _word_at(residues, position)
-                if is_filling:
-                    firsts[word] -= 1
-                    entries[firsts[word]] = position << _REMAINING_BITS | remaining
-                else:
-                    firsts[word] += 1
-        if not is_filling:
-            for word in range(_WORDS):
-                firsts[word + 1] += firsts[word]
-    return firsts, entries
+    """A chain of entries for each word: its first, and for each place the next; 0 ends it.
+
+    An entry holds a place, and the residues that remain from there in its protein.
+    """
+    firsts, nexts = np.zeros(_WORDS, np.uint32), np.empty(len(residues), np.uint32)
+    remaining = 0
+    for place in range(len(residues) - 1, -1, -1):
+        remaining = 0 if residues[place] == END else remaining + 1
+        if _WORD <= remaining < 1 << _REMAINING_BITS and (remaining - _WORD) % _STRIDE == 0:
+            word = np.uint64(_word_at(residues, place))
+            nexts[place], firsts[word] = firsts[word], place << _REMAINING_BITS | remaining
+    return firsts, nexts
 
 
 @inline
@@ -115,27 +110,25 @@ def _search(
     library: Letters,
     substitutions: NDArray[np.int8],
     firsts: Words,
-    entries: Words,
+    nexts: Words,
     scores: Weights,
 ) -> None:
     residues = read.residues
-    lows, highs = np.empty(LONGEST_READ, np.int64), np.empty(LONGEST_READ, np.int64)
+    entries = np.empty(LONGEST_READ, np.int64)
     for query in queries:
         start, end = read.starts[query], read.ends[query]
         words = end - start - _WORD + 1
         # In a loop of their own, the reads of the index overlap, which hides their latency.
         for offset in range(words):
-            word = _word_at(residues, start + offset)
-            lows[offset], highs[offset] = firsts[word], firsts[word + 1]
+            entries[offset] = firsts[_word_at(residues, start + offset)]
         best = 0
         for offset in range(words):
-            at = start + offset
-            if highs[offset] - lows[offset] > _MOST_PLACES:
-                continue
-            for entry in range(lows[offset], highs[offset]):
-                place, remaining = divmod(np.int64(entries[entry]), 1 << _REMAINING_BITS)
-                if best < _ENOUGH and abs(remaining - (end - at)) <= _MOST_SHIFT:
+            at, entry, tried = start + offset, entries[offset], 0
+            while entry and tried < _MOST_PLACES and best < _ENOUGH:
+                place, remaining = divmod(entry, 1 << _REMAINING_BITS)
+                if abs(remaining - (end - at)) <= _MOST_SHIFT:
                     right = _extend(residues, at, end, library, place, substitutions)
                     left = _extend(residues, at - 1, start - 1, library, place - 1, substitutions)
                     best = max(best, left + right)
+                entry, tried = np.int64(nexts[place]), tried + 1
         scores[query] = min(best, _ENOUGH)

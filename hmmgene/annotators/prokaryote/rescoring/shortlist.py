@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.candidates.orfs import Candidates, Orfs
 from hmmgene.annotators.prokaryote.rescoring.neighbours import Neighbours, list_neighbours
@@ -14,6 +15,7 @@ from hmmgene.compute.jit import kernel
 from hmmgene.sequence.layout import Layout
 
 _HOPELESS_GENE = 1e-4  # the networks almost never raise a probability from below this
+_HOPELESS_PARTIAL = 2e-3  # nor from below this for a part of a gene, of which they know less
 _HOPELESS_START = 3e-4  # as a share of its gene
 
 
@@ -35,7 +37,7 @@ class Shortlist(NamedTuple):
 
 
 def shortlisted(parse: Parse) -> Parse:
-    return parse.take(_with_a_chance(parse.probability, parse.orfs()))
+    return parse.take(_with_a_chance(parse.probability, parse.found.edges, parse.orfs()))
 
 
 def describe(layout: Layout, parse: Parse, scorer: Scorer, priors: Weights) -> Shortlist:
@@ -46,10 +48,14 @@ def describe(layout: Layout, parse: Parse, scorer: Scorer, priors: Weights) -> S
 
 
 @kernel
-def _with_a_chance(probability: Floats, orfs: Orfs) -> Indices:
+def _with_a_chance(probability: Floats, edges: NDArray[np.uint8], orfs: Orfs) -> Indices:
     kept, count = np.empty(len(probability), np.int64), 0
     for index in range(len(probability)):
-        total = orfs.total[orfs.number[index]]
+        orf = orfs.number[index]
+        total, least = (
+            orfs.total[orf],
+            _HOPELESS_PARTIAL if edges[orfs.best[orf]] else _HOPELESS_GENE,
+        )
         kept[count] = index
-        count += total > _HOPELESS_GENE and probability[index] > _HOPELESS_START * total
+        count += total > least and probability[index] > _HOPELESS_START * total
     return kept[:count]

@@ -19,7 +19,7 @@ from hmmgene.annotators.prokaryote.rescoring.start_marks import (
 )
 from hmmgene.annotators.prokaryote.scoring.content import span_content
 from hmmgene.annotators.prokaryote.scoring.starts import TERMS
-from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.jit import kernel
 from hmmgene.sequence.genetic_codes import GeneticCode
 
@@ -44,7 +44,9 @@ START_INPUTS = InputRow(
     marks=MARKS,
 )
 
-_LIKELY_GENE = 0.02  # less likely genes keep the lattice's start
+_LIKELY_GENE = (
+    0.02  # if its start codons together are less likely, a gene keeps the lattice's start
+)
 _BEFORE, _AFTER, _LATER = (-33, 3), (0, 36), (30, 96)  # windows, in bases from the start
 _MOST_SPACING = 8.0  # nats
 _SMALL_CONTENT, _SMALL_LENGTH = 3, 30  # differences are compressed beyond these nats and bases
@@ -52,7 +54,7 @@ _SMALL_CONTENT, _SMALL_LENGTH = 3, 30  # differences are compressed beyond these
 
 def start_inputs(shortlist: Shortlist, code: GeneticCode) -> tuple[Indices, Weights]:
     """The start codons of likely genes that have several, and (those starts, START_INPUTS)."""
-    rivals = _rival_starts(shortlist.found.edges, shortlist.orfs)
+    rivals = _rival_starts(shortlist.found.edges, shortlist.probability, shortlist.orfs)
     rows, matrix = START_INPUTS.zeros(len(rivals))
     if len(rivals):
         _describe(shortlist, rivals, tallies_for(code), rows)
@@ -60,14 +62,16 @@ def start_inputs(shortlist: Shortlist, code: GeneticCode) -> tuple[Indices, Weig
 
 
 @kernel
-def _rival_starts(edges: NDArray[np.uint8], orfs: Orfs) -> Indices:
-    start_codons = np.zeros(len(orfs.total), np.int64)
-    for index in range(len(edges)):
-        start_codons[orfs.number[index]] += not edges[index] & OPEN_START
+def _rival_starts(edges: NDArray[np.uint8], probability: Floats, orfs: Orfs) -> Indices:
+    start_codons, together = np.zeros(len(orfs.total), np.int64), np.zeros(len(orfs.total))
+    for index, orf in enumerate(orfs.number):
+        if not edges[index] & OPEN_START:
+            start_codons[orf] += 1
+            together[orf] += probability[index]
     rivals, count = np.empty(len(edges), np.int64), 0
     for index in range(len(edges)):
         orf = orfs.number[index]
-        is_contested = start_codons[orf] > 1 and orfs.total[orf] > _LIKELY_GENE
+        is_contested = start_codons[orf] > 1 and together[orf] > _LIKELY_GENE
         rivals[count] = index
         count += is_contested and not edges[index] & OPEN_START
     return rivals[:count]
@@ -75,9 +79,14 @@ def _rival_starts(edges: NDArray[np.uint8], orfs: Orfs) -> Indices:
 
 @kernel
 def _describe(shortlist: Shortlist, rivals: Indices, tallies: Tallies, rows: Rows) -> None:
-    layout, found, group, content, terms, score, probability, orfs, called, table, priors, gc = (
-        shortlist
+    layout, found, orfs, called = (
+        shortlist.layout,
+        shortlist.found,
+        shortlist.orfs,
+        shortlist.called,
     )
+    content, score, probability = shortlist.content, shortlist.score, shortlist.probability
+    table, priors, terms = shortlist.table, shortlist.priors, shortlist.start_terms
     codons = layout.codons
     for number, index in enumerate(rivals):
         row, orf = rows[number], orfs.number[index]
@@ -93,7 +102,7 @@ def _describe(shortlist: Shortlist, rivals: Indices, tallies: Tallies, rows: Row
         row.extra_length = np.arcsinh((length - favourite_length) / _SMALL_LENGTH)
         row.length_ratio = np.log(length / favourite_length)
         row.content_rate = content[favourite] / favourite_length
-        row.gc = gc[group[index]]
+        row.gc = shortlist.gc[shortlist.group[index]]
         for term in range(terms.shape[1]):
             row.term[term] = terms[index, term]
 

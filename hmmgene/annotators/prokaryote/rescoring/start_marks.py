@@ -1,7 +1,7 @@
 """Marks of a true start that hold in all species: first residues, few rivals and no hairpin."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from hmmgene.annotators.prokaryote.rescoring.input_rows import InputRow, Row
 from hmmgene.annotators.prokaryote.scoring.content import SYMBOLS
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Indices, Weights
+from hmmgene.compute.bits import ones
 from hmmgene.compute.jit import inline
-from hmmgene.compute.lanes import intrinsic
 from hmmgene.sequence.dna import UNKNOWN, A, Bases, G, T, encode
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
 
@@ -105,12 +105,6 @@ def describe_start(
     _, row.shine_dalgarno, row.shine_dalgarno_spacer = match_shine_dalgarno(bases, start)
 
 
-@intrinsic
-def _ones(typing_context: Any, bits: Any) -> Any:
-    """The number of set bits, which most CPUs count in one instruction."""
-    return bits(bits), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
 @inline
 def match_shine_dalgarno(bases: Bases, start: int) -> tuple[int, int, int]:
     """The longest run of SHINE_DALGARNO before a start: its first letter, length and spacer.
@@ -132,7 +126,7 @@ def match_shine_dalgarno(bases: Bases, start: int) -> tuple[int, int, int]:
             wanted = _CONSENSUS[last]
             matching &= (is_a if wanted == A else is_g if wanted == G else is_t) >> last
             near_enough = matching & -1 << len(_CONSENSUS) - 1 - last
-            lowest, run = _ones((near_enough & -near_enough) - 1), last + 1 - first
+            lowest, run = ones((near_enough & -near_enough) - 1), last + 1 - first
             if near_enough and (run > length or (run == length and lowest < place)):
                 letter, length, place = first, run, lowest
     return letter, length, reach - place - letter - length if length else 0
@@ -167,8 +161,8 @@ def count_stems(bases: Bases, centre: int) -> tuple[int, int, int]:
         pairs = (high ^ _aligned(mirror_high, shift)) & (low ^ _aligned(mirror_low, shift))
         pairs &= known & _aligned(mirror_known, shift) & left_arm
         threes = pairs & pairs >> 1 & pairs >> 2
-        fours += _ones(threes & threes >> 1)
-        fives += _ones(threes & threes >> 2)
+        fours += ones(threes & threes >> 1)
+        fives += ones(threes & threes >> 2)
         pairs &= high ^ low  # C and G
-        strong += _ones(pairs & pairs >> 1 & pairs >> 2)
+        strong += ones(pairs & pairs >> 1 & pairs >> 2)
     return fours, fives, strong

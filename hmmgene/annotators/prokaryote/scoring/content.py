@@ -48,7 +48,8 @@ def recoded(pairs: Floats, source: GeneticCode, target: GeneticCode) -> Floats:
 def chain_steps(words: Floats) -> Floats:
     """P(triplet | triplet before), as (classes, 64, 64), from counts of four-base words."""
     step = normalised(words.reshape(-1, 4, 4, 4, 4))
-    return np.einsum("kabcd,kbcde,kcdef->kabcdef", step, step, step).reshape(-1, 64, 64)
+    first_two = step[..., None] * step[:, None]  # the bases a to e, where d and e are predicted
+    return (first_two[..., None] * step[:, None, None]).reshape(-1, 64, 64)
 
 
 def four_base_words(pairs: Floats) -> Floats:

@@ -11,6 +11,7 @@ from hmmgene.annotators.prokaryote.scoring.content import score_content
 from hmmgene.annotators.prokaryote.scoring.scorer import Scorer as Scorer
 from hmmgene.annotators.prokaryote.scoring.starts import TERM_WEIGHTS, StartTables, score_start
 from hmmgene.annotators.prokaryote.scoring.structure import lattice, length_score
+from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.jit import kernel
 from hmmgene.engines.segment import inference as segment
@@ -33,7 +34,7 @@ class Cuts(NamedTuple):
 # A lone gene needs about 7 nats for even odds, and one in an operon about 2.
 FOR_A_GENOME = Cuts((-10.0, 13.0), (-2.0, 12.5))
 FOR_A_MIXTURE = Cuts((-9.0, 11.0), (-1.0, 9.5))  # general start signals overturn less
-FOR_LEARNING = Cuts((-7.0, 9.0), (2.0, 6.0))  # only likely genes and starts are counted
+FOR_LEARNING = Cuts((-7.0, 9.0), (2.0, 8.0))  # only likely genes and starts are counted
 
 
 class Parse(NamedTuple):
@@ -81,43 +82,65 @@ def parse(
     scores = np.float32(CONTENT_WEIGHT) * content
     if any(map(len, evidence)):
         add_evidence(evidence, found, scores)
-    _add_lengths(found, scorer.mean_length, scores)
-    kept = prune(layout, found, scores, *cuts.before_starts)
-    found, content, scores = found.take(kept), content[kept], scores[kept]
-
-    group = priors.argmax(1)[found.piece]
-    terms = _add_signals(layout, found, group, scorer.starts, scorer.stop_scores, scores)
-    kept = prune(layout, found, scores, *cuts.after_starts)
-    found, content, scores = found.take(kept), content[kept], scores[kept]
-    group, terms = group[kept], terms.take(kept, axis=0)
+    best_class = priors.argmax(1)
+    kept, scores, terms = _finish_scores(
+        layout,
+        found,
+        scores,
+        best_class,
+        scorer.starts,
+        scorer.stop_scores,
+        scorer.mean_length,
+        cuts,
+    )
+    found, content = found.take(kept), content[kept]
 
     sites, site = lattice(layout, found, scores)
     posterior = segment.posterior(sites, scorer.spacing.grammar, negligible=_NEGLIGIBLE)
-    return Parse(found, group, content, terms, scores, posterior.probability[site], posterior)
+    return Parse(
+        found,
+        best_class[found.piece],
+        content,
+        terms,
+        scores,
+        posterior.probability[site],
+        posterior,
+    )
 
 
 @kernel
-def _add_lengths(found: Candidates, mean_length: float, scores: Weights) -> None:
+def _finish_scores(
+    layout: Layout,
+    found: Candidates,
+    scores: Weights,
+    best_class: Indices,
+    tables: StartTables,
+    stop_scores: Floats,
+    mean_length: float,
+    cuts: Cuts,
+) -> tuple[Indices, Weights, Weights]:
+    """Add the scores of lengths, starts and stops. The survivors, their scores and start terms."""
+    kept = np.empty(len(scores), np.int64)
     for index in range(len(scores)):
         length = found.end[index] - found.start[index]
         scores[index] += length_score(length, found.edges[index], mean_length)
+        kept[index] = index
+    hopeful = kept[: prune(layout, found, scores, kept, cuts.before_starts)].copy()
 
-
-@kernel
-def _add_signals(
-    layout: Layout,
-    found: Candidates,
-    group: Indices,
-    tables: StartTables,
-    stop_scores: Floats,
-    scores: Weights,
-) -> Weights:
-    """Add the scores of start and stop codons, and return the starts' terms."""
-    terms = np.zeros((len(scores), len(TERM_WEIGHTS)), np.float32)
-    for index in range(len(scores)):
+    terms = np.zeros((len(hopeful), len(TERM_WEIGHTS)), np.float32)
+    for row, index in enumerate(hopeful):
+        group = best_class[found.piece[index]]
         if not found.edges[index] & OPEN_START:
             start = found.start[index]
-            scores[index] += score_start(layout.codons, start, group[index], tables, terms[index])
+            scores[index] += score_start(layout.codons, start, group, tables, terms[row])
         if not found.edges[index] & OPEN_END:
-            scores[index] += stop_scores[group[index]]
-    return terms
+            scores[index] += stop_scores[group]
+    count = prune(layout, found, scores, kept[: len(hopeful)], cuts.after_starts)
+
+    number = 0  # The survivors' scores and terms move up, in place.
+    for row, index in enumerate(hopeful):
+        if number < count and kept[number] == index:
+            scores[number] = scores[index]
+            lanes.store(terms, number, lanes.load(terms, row))
+            number += 1
+    return kept[:count], scores[:count], terms[:count]

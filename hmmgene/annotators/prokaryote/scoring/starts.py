@@ -41,7 +41,7 @@ _RARE_START = 0.002  # the least share of genes for any codon that the user allo
 _SPACER_PSEUDOCOUNT = 0.01
 # Pseudocounts for single bases, and for whole triplets. They are larger where signals are weak.
 _MOTIF_PRIOR, _ADJACENT_PRIOR = (5, 100), (20, 200)
-_SLOT_PRIOR, _PREFERENCE_PRIOR = (50, 1000), (300, 500)
+_SLOT_PRIOR, _PREFERENCE_PRIOR = (50, 3000), (300, 500)
 
 
 class StartCounts(NamedTuple):
@@ -139,14 +139,22 @@ def _preference(codons: NDArray[np.uint8], start: int, group: int, motifs: Weigh
 
 
 @inline
+def leader_odds(
+    codons: NDArray[np.uint8], start: int, group: int, tables: StartTables
+) -> lanes.Lanes:
+    """Of each kind of leader, summed over its spacers."""
+    odds = lanes.spread(0.0)
+    for spacer in range(SPACERS):
+        odds += _placement(codons, start, group, spacer, tables)
+    return odds * _preference(codons, start, group, tables.motifs)
+
+
+@inline
 def score_start(
     codons: NDArray[np.uint8], start: int, group: int, tables: StartTables, terms: Weights
 ) -> float:
     """Fill `terms` with the log-odds of each of TERMS, and return their weighted sum."""
-    odds = lanes.spread(0.0)
-    for spacer in range(SPACERS):
-        odds += _placement(codons, start, group, spacer, tables)
-    terms[0] = np.log(lanes.total(odds * _preference(codons, start, group, tables.motifs)))
+    terms[0] = np.log(lanes.total(leader_odds(codons, start, group, tables)))
     score = TERM_WEIGHTS[0] * terms[0]
     for term in range(1, len(TERM_WEIGHTS)):
         total = np.float32(0)
@@ -183,16 +191,15 @@ def _count(
 ) -> None:
     for index in range(len(starts)):
         start, group = starts[index], groups[index]
-        preference, total = _preference(codons, start, group, tables.motifs), lanes.spread(0.0)
-        for spacer in range(SPACERS):
-            total += _placement(codons, start, group, spacer, tables)
-        scale = preference * lanes.spread(weights[index] / lanes.total(total * preference))
+        odds = leader_odds(codons, start, group, tables)
+        per_odds = lanes.spread(weights[index] / lanes.total(odds))
+        scale = _preference(codons, start, group, tables.motifs) * per_odds
         for spacer in range(SPACERS):
             share = _placement(codons, start, group, spacer, tables) * scale
             _add_to(counts.spacers, group * SPACERS + spacer, share)
             for part in range(MOTIF_TRIPLETS):
                 _add_to(counts.motifs, _motif_row(codons, start, group, spacer, part), share)
         for part in range(MOTIF_TRIPLETS, LEADER_PARTS):
-            _add_to(counts.motifs, _motif_row(codons, start, group, 0, part), total * scale)
+            _add_to(counts.motifs, _motif_row(codons, start, group, 0, part), odds * per_odds)
         for slot in range(SLOTS):
             counts.slots[group, slot, codons[start + 3 * (slot - CODON_SLOT)]] += weights[index]

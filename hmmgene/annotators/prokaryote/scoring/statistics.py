@@ -23,7 +23,7 @@ CLASS_GC, ARCHAEAL = _GC[CLASS_ORDER], CLASS_ORDER >= 16
 GC_IN_WORD = np.isin(np.indices((4, 4, 4, 4)), (1, 2)).sum(0).ravel()
 
 # How many genes a prior counts for: more where a gene says little about the many parameters.
-_USAGE_PRIOR, _WORD_PRIOR, _START_PRIOR, _PAIR_PRIOR, _DISTANCE_PRIOR = 5, 20, 100, 200, 500
+_USAGE_PRIOR, _WORD_PRIOR, _START_PRIOR, _PAIR_PRIOR, _DISTANCE_PRIOR = 5, 20, 150, 200, 1500
 
 
 class Statistics(NamedTuple):
