@@ -12,6 +12,10 @@ from hmmgene.annotators.eukaryote.evidence.weights import Columns, change
 from hmmgene.compute.arrays import Floats
 from hmmgene.compute.networks import NamedNetwork, logistic
 
+# The corrections are learned mostly on simulated evidence, which agrees with an annotation more
+# often than real evidence does. In full, they overstate.
+_TRUST = 0.4
+
 
 class Stated(NamedTuple):
     """The inputs for the called exons, or for the calls."""
@@ -21,7 +25,7 @@ class Stated(NamedTuple):
     evidence: Columns
 
     def corrected(self, network: NamedNetwork) -> Floats:
-        changes = change(network, self.context, self.evidence)
+        changes = _TRUST * change(network, self.context, self.evidence)
         corrected = logistic(log_odds(self.probability) + changes)
         return np.where(changes == 0, self.probability, corrected)
 

@@ -15,32 +15,22 @@ from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights, chan
 from hmmgene.annotators.eukaryote.evidence.windows import within
 from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.annotators.eukaryote.first_pass.sites import FavouredSites
-from hmmgene.annotators.eukaryote.tables.signals import ACCEPTOR, DONOR, SIGNAL_NAMES, START, STOP
+from hmmgene.annotators.eukaryote.tables.signals import ACCEPTOR, DONOR, START, STOP
 from hmmgene.compute.arrays import Flags, Floats, Indices
 
 # A site's bonus only keeps its exons from being pruned. It is in nats, and grows with the logarithm
 # of the reads or of the proteins' weight.
 _LEAST_BONUS, _MOST_BONUS = -0.5, 3.0
 _MINOR = 0.2  # an intron with less than this share of what spans its ends loses bonus in proportion
-_HOPELESS = 5e-4  # of a posterior with its ends' bonuses; under 1 real exon in 100 has less
-_SURE_BONUS = 2.0  # an exon whose every splice site has this much is kept however hopeless it is
 _FEWEST_USUAL_READS = 3
 _SHORTEST_HOST = 600  # bases of an intron that could hold a gene
 # More for the ends of such an intron. A parse that takes it may give up a whole gene, so its
 # exons are kept even with a posterior of 0.
 _LONG_BONUS = 1000.0
-_SIGNALS = len(SIGNAL_NAMES)
 
 
 def favoured_sites(evidence: PlacedEvidence) -> FavouredSites:
     """The splice sites and codons that the finder must not prune lightly."""
-    positions, signals, bonuses = _site_bonuses(evidence)
-    position, _, reverse = evidence.axis.in_batch(positions, positions)
-    return FavouredSites(position, reverse, signals, bonuses)
-
-
-def _site_bonuses(evidence: PlacedEvidence) -> tuple[Indices, Indices, Floats]:
-    """Distinct positions on the axis and signals, in order, each with its best bonus."""
     donor, acceptor, reads, proteins = evidence.introns
     bonus = np.zeros(len(donor))
     for counts, profile in ((reads, evidence.junctions), (proteins, evidence.protein_introns)):
@@ -49,12 +39,12 @@ def _site_bonuses(evidence: PlacedEvidence) -> tuple[Indices, Indices, Floats]:
         bonus = np.maximum(bonus, np.where(counts > 0, _bonus(counts) + 2 * np.log(share), 0))
     bonus += _LONG_BONUS * (_is_usual(evidence) & (acceptor - donor >= _SHORTEST_HOST))
     sites = {DONOR: donor, ACCEPTOR: acceptor, START: evidence.starts, STOP: evidence.stops}
-    keys = np.concatenate([at * _SIGNALS + signal for signal, at in sites.items()])
+    positions = np.concatenate(list(sites.values()))
+    position, _, reverse = evidence.axis.in_batch(positions, positions)
+    signal = np.repeat(list(sites), [len(at) for at in sites.values()])
     codons = _bonus(evidence.start_weights), _bonus(evidence.stop_weights)
-    bonuses = np.concatenate([bonus, bonus, *codons])
-    order = np.lexsort([-bonuses, keys])
-    order = order[(np.diff(keys[order], prepend=-1) > 0) & (bonuses[order] > 0)]
-    return keys[order] // _SIGNALS, keys[order] % _SIGNALS, bonuses[order]
+    favoured = FavouredSites(position, reverse, signal, np.concatenate([bonus, bonus, *codons]))
+    return take(favoured, favoured.bonus > 0)
 
 
 def _bonus(counts: Indices) -> Floats:
@@ -96,14 +86,11 @@ def with_changes(candidates: Candidates, changes: Floats) -> Candidates:
 def describe(
     finder: Finder, candidates: Candidates, evidence: PlacedEvidence, threads: int = 1
 ) -> Described:
-    """Also drops the candidates that are hopeless with or without the evidence."""
+    """The networks' inputs, for which the candidates are first decoded without evidence."""
     is_usual = _is_usual(evidence)
     alone = finder.posteriors(candidates, None, threads).exons
     inside = _posteriors_inside(finder, candidates, take(evidence.introns, is_usual), evidence.axis)
     exons = on_axis(candidates.exons, np.maximum(alone, inside), evidence.axis)
-    kept = _has_hope(exons, evidence)
-    candidates, exons = candidates._replace(exons=take(candidates.exons, kept)), take(exons, kept)
-
     inputs = Inputs(evidence, exons)
     usable = inputs.usable_introns()
     seen = take(evidence.introns, usable)
@@ -143,22 +130,3 @@ def _posteriors_inside(
     if len(rows):
         posterior[rows] = finder.closed.posteriors(part).exons
     return posterior
-
-
-def _has_hope(exons: AxisExons, evidence: PlacedEvidence) -> Flags:
-    bonuses = _end_bonuses(exons, evidence)
-    is_sure = (bonuses >= _SURE_BONUS) | np.array([exons.has_start, exons.has_stop])
-    is_shown = is_sure.all(0) & (exons.has_acceptor | exons.has_donor)
-    return is_shown | (
-        exons.posterior * np.exp(np.minimum(bonuses, _MOST_BONUS).sum(0)) > _HOPELESS
-    )
-
-
-def _end_bonuses(exons: AxisExons, evidence: PlacedEvidence) -> Floats:
-    """Shape (2, exons): at the 5' and at the 3' ends."""
-    positions, signals, bonuses = _site_bonuses(evidence)
-    keys = np.append(positions * _SIGNALS + signals, np.iinfo(np.int64).max)
-    fives = exons.five * _SIGNALS + np.where(exons.has_start, START, ACCEPTOR)
-    threes = exons.three * _SIGNALS + np.where(exons.has_stop, STOP, DONOR)
-    rows = np.searchsorted(keys, [fives, threes])
-    return np.where(keys[rows] == [fives, threes], np.append(bonuses, 0)[rows], 0)
