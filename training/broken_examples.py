@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmgene.annotators.prokaryote.annotator import GeneFinder, prepare
-from hmmgene.annotators.prokaryote.broken import inputs
 from hmmgene.annotators.prokaryote.broken.frames import UNCALLED, Calls
 from hmmgene.annotators.prokaryote.broken.joins import Joins
-from hmmgene.annotators.prokaryote.broken.mending import Search
+from hmmgene.annotators.prokaryote.broken.search import Search
 from hmmgene.annotators.prokaryote.broken.words import Words
 from hmmgene.annotators.prokaryote.calling.genes import call_genes
 from hmmgene.compute.arrays import Flags, Indices, Weights
@@ -136,10 +135,10 @@ def examples(
     for reading in finder.readings(contigs, layout):
         listed = call_genes(contigs, layout, reading, finder.options)
         search = Search.of(layout, reading, listed, finder.options)
-        calls, joins = search.calls, search.joins()
+        calls, joins = search.calls, search.joins
         if not len(joins):
             continue
-        rows = search.all_inputs(joins, inputs.outlines(search.dna, calls, joins), words)
+        rows = search.all_inputs(joins, search.outlines, words)
 
         # From each call's layout positions to oriented ones
         forward = (layout.shift + contigs.offsets[layout.contig])[calls["piece"]]

@@ -181,7 +181,9 @@ PYL_SITE = "TATGGACTTCCAGCATTTGTAGCAGGTTCCTAGTCTGATGCTAAAGTACCTGACGACCAAGCA"
 
 
 @pytest.mark.parametrize(
-    ("amino_acid", "letter", "site"), [("Sec", "U", SEC_SITE), ("Pyl", "O", PYL_SITE)]
+    ("amino_acid", "letter", "site"),
+    [("Sec", "U", SEC_SITE), ("Pyl", "O", PYL_SITE)],
+    ids=["Sec", "Pyl"],
 )
 @pytest.mark.parametrize("codon_number", [12, 150])
 @pytest.mark.parametrize("strand", [1, -1])

@@ -61,6 +61,7 @@ DETAILS = InputRow(
 )
 NAMES = (*OUTLINE, *DETAILS, *(f"{side}.{vote}" for side in ("head", "tail") for vote in VOTES))
 
+_OUTLINE_RECORD = OUTLINE.dtype
 _TGA, _TAG = CODONS.index("TGA"), CODONS.index("TAG")
 _ATGA, _TAATG, _SMALL_GAP = -4, -1, 20  # bases from the end of one gene to the start of the next
 _FAR = 300  # bases; what lies farther from a break or a gene says little about it
@@ -77,13 +78,6 @@ class _Neighbours(NamedTuple):
     after: int
 
 
-def outlines(dna: ScoredDna, calls: Calls, joins: Joins) -> Weights:
-    """As (joins, OUTLINE)."""
-    rows, matrix = OUTLINE.zeros(len(joins))
-    _fill_outlines(dna, calls, joins, rows)
-    return matrix
-
-
 def all_inputs(
     dna: ScoredDna,
     calls: Calls,
@@ -93,9 +87,8 @@ def all_inputs(
     groups: NDArray[np.uint8],
 ) -> Weights:
     """As (joins, NAMES). Each break is then moved to its likeliest place, given the runs."""
-    votes = count_votes(dna, calls, joins, words, groups).reshape(-1, 2 * len(VOTES))
     rows, details = DETAILS.zeros(len(joins))
-    _fill_details(dna, calls, joins, rows)
+    votes = _fill_details(dna, calls, joins, words, groups, rows).reshape(-1, 2 * len(VOTES))
     return np.hstack([outline, details, np.log1p(votes)])
 
 
@@ -117,8 +110,11 @@ def _rate(score: float, bases: int) -> float:
 
 
 @kernel
-def _fill_outlines(dna: ScoredDna, calls: Calls, joins: Joins, rows: Rows) -> None:
-    for join, row in zip(joins, rows):  # noqa: B905
+def outline_rows(dna: ScoredDna, calls: Calls, joins: Joins) -> Rows:
+    """A record of the OUTLINE for each join."""
+    rows = np.zeros(len(joins), _OUTLINE_RECORD)
+    for index, join in enumerate(joins):
+        row = rows[index]
         first, last = piece_bounds(dna, calls[join.anchor].piece, join.position)
         row.is_stop, row.is_insertion = join.width == STOP, join.width == INSERTION
         row.ends_in_tga = dna.codons[join.upstream_stop] == _TGA
@@ -128,6 +124,7 @@ def _fill_outlines(dna: ScoredDna, calls: Calls, joins: Joins, rows: Rows) -> No
         _fill_calls(calls, join, row)
         _fill_lengths(calls, join, row)
         _fill_neighbours(calls, join, len(dna.codons), first, last, row)
+    return rows
 
 
 @inline
@@ -219,13 +216,18 @@ def _neighbours(calls: Calls, join: Record, start: int, end: int) -> _Neighbours
 
 
 @kernel
-def _fill_details(dna: ScoredDna, calls: Calls, joins: Joins, rows: Rows) -> None:
-    for join, row in zip(joins, rows):  # noqa: B905
-        composition = calls[join.anchor].composition
+def _fill_details(
+    dna: ScoredDna, calls: Calls, joins: Joins, words: Words, groups: NDArray[np.uint8], rows: Rows
+) -> Weights:
+    """Fill the rows of DETAILS in, and return the words' votes."""
+    votes = count_votes(dna, calls, joins, words, groups)
+    for index, join in enumerate(joins):
+        row, composition = rows[index], calls[join.anchor].composition
         _fill_scores(dna, composition, join, called_start(calls, join), row)
         start, end = _newly_read(calls, join)
         _fill_frames(dna, composition, join, start, end, row)
         _place_break(dna, composition, join, row)
+    return votes
 
 
 @inline

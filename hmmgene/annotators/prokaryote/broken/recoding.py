@@ -18,8 +18,17 @@ from hmmgene.annotators.prokaryote.broken.frames import (
     piece_bounds,
     role,
 )
-from hmmgene.annotators.prokaryote.broken.joins import JOIN, STOP, Frame, Joins, describe
+from hmmgene.annotators.prokaryote.broken.joins import (
+    JOIN,
+    STOP,
+    Frame,
+    Joins,
+    describe,
+    score_starts,
+)
 from hmmgene.annotators.prokaryote.candidates.orfs import START_CODON, STOP_CODON
+from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
+from hmmgene.annotators.prokaryote.scoring.starts import StartTables
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import decode
 from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
@@ -51,7 +60,7 @@ _MOST_SITES = 2  # for one gene
 def read_through(
     dna: ScoredDna,
     calls: Calls,
-    code: GeneticCode,
+    scorer: Scorer,
     amino_acid: AminoAcid,
     contexts: NDArray[np.int8],
 ) -> Joins:
@@ -60,9 +69,9 @@ def read_through(
     `contexts` holds the score of each of LETTERS, as (family, CONTEXT_WIDTH, letter).
     """
     codon = CODONS.index(RECODED[amino_acid][0])
-    if not code.is_stop[codon]:
+    if not scorer.code.is_stop[codon]:
         return np.empty(0, JOIN)
-    return _read_through(dna, calls, codon, _letters(code), contexts)
+    return _read_through(dna, calls, codon, _letters(scorer.code), contexts, scorer.starts)
 
 
 @functools.cache
@@ -72,7 +81,12 @@ def _letters(code: GeneticCode) -> NDArray[np.uint8]:
 
 @kernel
 def _read_through(
-    dna: ScoredDna, calls: Calls, codon: int, letters: NDArray[np.uint8], contexts: NDArray[np.int8]
+    dna: ScoredDna,
+    calls: Calls,
+    codon: int,
+    letters: NDArray[np.uint8],
+    contexts: NDArray[np.int8],
+    tables: StartTables,
 ) -> Joins:
     joins, count = np.empty(2 * len(calls), JOIN), 0
     for anchor, gene in enumerate(calls):
@@ -86,6 +100,7 @@ def _read_through(
             upstream = Frame(call_at(calls, stop, anchor), frame_first(dna, stop, first), stop)
             downstream = Frame(call_at(calls, end, anchor), stop + 3, end)
             count += _fill(dna, calls, upstream, downstream, STOP, stop, joins[count])
+    score_starts(dna, calls, tables, joins[:count])
     return joins[:count]
 
 
@@ -137,22 +152,17 @@ def has_redox_site(dna: ScoredDna, code: GeneticCode, start: int, stop: int) -> 
     return "C" in residues and stop - start <= _LATEST_REDOX_SITE
 
 
-def programmed_frameshifts(dna: ScoredDna, calls: Calls, code: GeneticCode) -> Joins:
-    """Joins at the slippery sites of release factor 2."""
-
-    def is_release_factor(join: Record) -> bool:
-        site = join["position"] - 3
-        if not _PURINES_BEFORE_SITE.search(decode(dna.bases[site - _LEADER_LENGTH : site])):
-            return False
-        protein = code.translate(dna.bases[join["position"] + SKIPPED_BASE : join["stop"]])
-        return bool(_RELEASE_FACTOR_2.search(protein))
-
-    joins = _slippery_sites(dna, calls)
-    return joins[[is_release_factor(join) for join in joins]] if len(joins) else joins
+def is_release_factor(dna: ScoredDna, code: GeneticCode, join: Record) -> bool:
+    """Whether one of the `slippery_sites` is that of release factor 2."""
+    site = join["position"] - 3
+    if not _PURINES_BEFORE_SITE.search(decode(dna.bases[site - _LEADER_LENGTH : site])):
+        return False
+    protein = code.translate(dna.bases[join["position"] + SKIPPED_BASE : join["stop"]])
+    return bool(_RELEASE_FACTOR_2.search(protein))
 
 
 @kernel
-def _slippery_sites(dna: ScoredDna, calls: Calls) -> Joins:
+def slippery_sites(dna: ScoredDna, calls: Calls) -> Joins:
     """Joins into called genes, from a stop codon whose first base the ribosome could skip."""
     joins, count = np.empty(_MOST_SITES * len(calls), JOIN), 0
     for anchor, gene in enumerate(calls):
