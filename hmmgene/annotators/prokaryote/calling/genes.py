@@ -28,7 +28,7 @@ from hmmgene.sequence.layout import Layout
 
 # Probabilities are those of being listed by an annotation, and annotations leave real genes out,
 # the smallest most of all. So by default a whole gene needs less than even odds.
-PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD = 0.5, 0.4, 0.25
+PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD = 0.5, 0.45, 0.27
 SMALL_GENE = 153  # bases; a shorter gene's protein has under 50 residues
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 
@@ -48,6 +48,7 @@ class Calls(NamedTuple):
     contig: Indices
     probability: Floats
     genes: list[Gene | None]  # without IDs; None for a copy
+    is_called: Flags  # False for those that are only listed as alternatives
 
 
 def call_genes(contigs: Contigs, layout: Layout, reading: Reading, options: GeneOptions) -> Calls:
@@ -101,7 +102,7 @@ def call_genes(contigs: Contigs, layout: Layout, reading: Reading, options: Gene
                 gene.called = called
                 others = _other_starts(layout, reading, orfs, chosen, gene, length)
                 gene.alternative_starts = tuple(sorted(others, key=lambda s: -s.probability))
-    return Calls(best, found, place.contig, probability, genes)
+    return Calls(best, found, place.contig, probability, genes, is_called)
 
 
 def _other_starts(

@@ -24,6 +24,7 @@ Table = NDArray[np.float32]  # log-probabilities, as (block, pair of triplets, k
 SYMBOLS = UNKNOWN_CODON + 1
 CODING, INTERGENIC = range(2)  # the kinds of a content table
 _FLOOR = np.float32(0.005)  # so that one odd codon, or a stop in another frame, is not fatal
+_FEW_CODONS = 3
 _ONLY_THE_BEST = 1000.0  # multiplies priors, so that no other class can catch up
 
 
@@ -39,8 +40,9 @@ def recoded(pairs: Floats, source: GeneticCode, target: GeneticCode) -> Floats:
     synonyms = (old[:, None] == new) & (new != "*")
     changed = old != new
     moves = synonyms & (np.eye(64, dtype=bool) | changed | changed[:, None])
-    # A reassigned codon takes twice its share, as it tends to be its residue's favourite.
-    weights = moves * (1 + changed)
+    # Where its residue has few codons, a reassigned one is the favourite and takes twice its share.
+    is_favourite = changed & ((new[:, None] == new).sum(0) <= _FEW_CODONS)
+    weights = moves * (1 + is_favourite)
     shares = weights / np.maximum(weights.sum(1, keepdims=True), 1)
     return shares.T @ pairs @ shares
 
