@@ -10,6 +10,9 @@ import pytest
 
 PAGES = [
     "commands",
+    "auto",
+    "rna",
+    "broken-genes",
     "inputs",
     "outputs",
     "python",
