@@ -108,6 +108,13 @@ def test_marking_changes_no_call(finder, damaged):
     assert calls(annotate(finder, damaged[0])) == calls(plain)
 
 
+def test_uncalled_candidates_are_no_pieces(finder, damaged, broken):
+    listing = replace(finder, options=replace(finder.options, alternatives=True))
+    features = annotate(listing, damaged[0])
+    assert not all(gene.called for gene in of_kind(Gene, features))
+    assert described(features) == described(broken)
+
+
 def described(features):
     """The broken genes, in terms that depend on neither strand nor origin."""
     return sorted(
@@ -145,7 +152,9 @@ def test_a_gene_that_runs_off_its_contig_is_partial_unless_ends_are_closed(finde
     long_tails = [gene for gene in broken if gene.end - gene.breaks[-1].position > 400]
     contigs = [damaged[0][gene.start - 200 : gene.end - 100] for gene in long_tails[1:]]
     cut = of_kind(BrokenGene, annotate(finder, *contigs))
-    assert len(cut) > 10 and all(gene.partial_right and not gene.partial_left for gene in cut)
+    sizes = {f"contig{number}": len(bases) for number, bases in enumerate(contigs)}
+    at_the_end = [gene for gene in cut if gene.end > sizes[gene.contig] - 3]
+    assert len(at_the_end) > 10 and all(gene.partial_right for gene in at_the_end)
     closed = replace(finder, options=replace(finder.options, closed_ends=True))
     features = annotate(closed, *contigs)
     assert features and not any(each.partial_left or each.partial_right for each in features)

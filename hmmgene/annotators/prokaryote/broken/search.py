@@ -29,7 +29,7 @@ from hmmgene.annotators.prokaryote.scoring.content import CODING, Table, span_fi
 from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
 from hmmgene.annotators.prokaryote.scoring.starts import StartTables
 from hmmgene.compute import lanes
-from hmmgene.compute.arrays import Floats, Indices, Weights
+from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.options import GeneOptions
 from hmmgene.sequence.genetic_codes import GeneticCode
@@ -56,18 +56,13 @@ class Search(NamedTuple):
         roles = codon_roles(scorer.code, GeneRules(options.start_codons))
         content = scorer.content.ravel()
         dna = ScoredDna(layout.bases, layout.codons, layout.starts, layout.ends, roles, content)
-        threshold = 0.0  # only with `alternatives` are uncalled genes listed
-        if options.alternatives:
-            threshold = (
-                calling.DEFAULT_THRESHOLD if options.threshold is None else options.threshold
-            )
         calls, joins, outlines, slips = _search(
             dna,
             listed.found,
             listed.found.end.argsort(),
             listed.probability,
             parse.probability[listed.best],
-            threshold,
+            listed.is_called,
             scorer.content,
             reading.priors,
             scorer.starts,
@@ -93,14 +88,14 @@ def _search(
     order: Indices,
     probability: Floats,
     probability_with_start: Floats,
-    threshold: float,
+    is_called: Flags,
     content: Table,
     priors: Weights,
     tables: StartTables,
 ) -> tuple[Calls, Joins, Rows, Joins]:
     """All the steps in one kernel, because each that Python calls costs time to load and enter."""
     calls = _sorted_calls(
-        dna.codons, found, order, probability, probability_with_start, threshold, content, priors
+        dna.codons, found, order, probability, probability_with_start, is_called, content, priors
     )
     joins, slips = find_joins(dna, calls), slippery_sites(dna, calls)
     score_starts(dna, calls, tables, joins)
@@ -115,15 +110,15 @@ def _sorted_calls(
     order: Indices,
     probability: Floats,
     probability_with_start: Floats,
-    threshold: float,
+    is_called: Flags,
     content: Table,
     priors: Weights,
 ) -> Calls:
-    """Those of `found` that pass the threshold, in the given order."""
+    """Those of `found` that are called, in the given order."""
     calls, count = np.empty(len(order), CALL), 0
     fits = np.empty(priors.shape[1], np.float32)
     for listed in order:
-        if probability[listed] <= threshold:
+        if not is_called[listed]:
             continue
         call, count = calls[count], count + 1
         call.start, call.piece = found.start[listed], found.piece[listed]
