@@ -1,9 +1,12 @@
 """Fit the networks that say what evidence is worth.
 
-    python -m training.evidence DATA -o hmmgene/models/evidence/weights.npz
+    python -m training.evidence DATA --networks WORK/without_A.npz \\
+        -o hmmgene/models/evidence/weights.npz
 
-DATA is the folder of eukaryote parts. Only their training parts are read. Run this again whenever
-the finder's shared network changes, because these networks correct its scores.
+DATA is the folder of eukaryote parts. Only their training parts are read. WORK is that of
+training/eukaryote.py, whose model without_A has not seen most of these species. A network that had
+seen their genes would seem to need less help than it does on a new genome. Run this again whenever
+the finder's design changes, because these networks correct its scores.
 """
 
 import argparse
@@ -33,8 +36,9 @@ from training.evidence_lessons import Lesson, Part, lessons, stretches
 from training.evidence_simulation import Generator
 
 PARTS = (
-    # These two have real junctions.
+    # The first three have real junctions.
     Part("arabidopsis/train2", 12_000_000, 400_000, 4),
+    Part("arabidopsis/train", 6_000_000, 400_000, 4),
     Part("drosophila/train2", 13_500_000, 750_000, 5),
     Part("mouse/train", 15_000_000, 3_000_000, 8),
     Part("human/train2", 6_000_000, 2_000_000, 6),
@@ -44,7 +48,7 @@ PARTS = (
     Part("plasmodium/train", 1_200_000, 400_000, 3),
     Part("cerevisiae/train", 600_000, 200_000, 3),
 )
-_EPOCHS, _RATE, _DECAY = 7, 0.012, 0.1
+_EPOCHS, _RATE, _DECAY = 6, 0.012, 0.2
 _EXON_WIDTH, _INTRON_WIDTH, _SMALL_WIDTH = 48, 32, 16
 _FIRST_BONUS = 2.0  # nats, for every intron, so that the first steps find them in use
 _MATTERS = 1e-4  # a smaller gradient at an exon is not worth passing back
@@ -247,7 +251,9 @@ def main() -> None:
     def finder_for(part: Part) -> Finder:
         """With the tables of the part's species, as self-training would nearly give them."""
         species = load_model(part.folder.split("/")[0])
-        return Finder(replace(shared, tables=species.tables, soft_masked=True))
+        return Finder(
+            replace(shared, tables=species.tables, repeats=species.repeats, soft_masked=True)
+        )
 
     arguments.output.write_bytes(fit(all_lessons(arguments.data, finder_for, rng), rng).to_bytes())
 

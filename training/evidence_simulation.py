@@ -229,6 +229,7 @@ def aligned_proteins(genes: Sequence[Gene], strands: dict[int, Strand], rng: Gen
     closeness = rng.uniform(0.35, 0.9)
     with_homologues = min(closeness + rng.uniform(-0.15, 0.25), 0.92)
     paralogues = rng.choice([0.2, 1, 5])
+    twins = rng.choice([0, 1, 4])  # proteins so alike that they share every mistake
     rows: dict[int, list[HintRow]] = {1: [], -1: []}
     for gene in genes:
         if rng.random() > with_homologues:
@@ -237,7 +238,8 @@ def aligned_proteins(genes: Sequence[Gene], strands: dict[int, Strand], rng: Gen
         others = rng.uniform(0.25, best, rng.poisson(paralogues * rng.exponential()))
         for identity in [best, *others[:12]]:
             coding = strand.own(gene.isoforms[rng.integers(len(gene.isoforms))])
-            rows[gene.strand] += _alignment(coding, identity, strand, rng)
+            copies = 1 + rng.poisson(twins * rng.exponential())
+            rows[gene.strand] += list(_alignment(coding, identity, strand, rng)) * copies
     for strand in strands.values():  # remains of genes, and transposons
         for start in rng.choice(strand.starts, rng.poisson(0.05 * len(genes) + 1)).tolist():
             stretch = [(start, start + 3 * int(rng.lognormal(4.3, 0.6)))]
