@@ -8,13 +8,9 @@ from hmmgene.annotators.eukaryote.decoding.calibration import Calibration
 from hmmgene.annotators.eukaryote.evidence.inputs import log_odds
 from hmmgene.annotators.eukaryote.evidence.nested import Parse
 from hmmgene.annotators.eukaryote.evidence.scoring import Described
-from hmmgene.annotators.eukaryote.evidence.weights import Columns, change
+from hmmgene.annotators.eukaryote.evidence.weights import CALIBRATION_TRUST, Columns, change
 from hmmgene.compute.arrays import Floats
 from hmmgene.compute.networks import NamedNetwork, logistic
-
-# The corrections are learned mostly on simulated evidence, which agrees with an annotation more
-# often than real evidence does. In full, they overstate.
-_TRUST = 0.4
 
 
 class Stated(NamedTuple):
@@ -25,7 +21,7 @@ class Stated(NamedTuple):
     evidence: Columns
 
     def corrected(self, network: NamedNetwork) -> Floats:
-        changes = _TRUST * change(network, self.context, self.evidence)
+        changes = CALIBRATION_TRUST * change(network, self.context, self.evidence)
         corrected = logistic(log_odds(self.probability) + changes)
         return np.where(changes == 0, self.probability, corrected)
 

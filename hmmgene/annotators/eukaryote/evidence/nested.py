@@ -14,7 +14,7 @@ from hmmgene.annotators.eukaryote.decoding.calls import Call
 from hmmgene.annotators.eukaryote.decoding.lattice import Exons
 from hmmgene.annotators.eukaryote.decoding.posteriors import Candidates, Introns
 from hmmgene.annotators.eukaryote.evidence.scoring import Described, with_changes
-from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights, change
+from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights
 from hmmgene.annotators.eukaryote.evidence.windows import window_of, within
 from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.compute.arrays import Flags, Floats, Indices
@@ -109,9 +109,9 @@ def _with_inner_genes(
 
     changes, bonus = np.zeros(len(exons.start)), np.zeros(len(introns.start))
     is_inside, evidence = without_hosts(described.evidence, exons)
-    changes[is_inside] = change(weights.exons, without_hosts(described.context, exons)[1], evidence)
+    changes[is_inside] = weights.exon_changes(without_hosts(described.context, exons)[1], evidence)
     lies_inside, inputs = without_hosts(described.intron_inputs, introns)
-    bonus[lies_inside] = weights.introns(inputs)
+    bonus[lies_inside] = weights.intron_bonuses(inputs)
     scored = with_changes(described.candidates, changes), introns._replace(bonus=bonus)
     inner = _decode_within(finder.closed, *scored, windows, is_inside)
     whole = [call for call in inner.calls if not (call.partial_left or call.partial_right)]

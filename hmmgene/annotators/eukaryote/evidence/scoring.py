@@ -11,7 +11,7 @@ from hmmgene.annotators.eukaryote.decoding.posteriors import Candidates, Introns
 from hmmgene.annotators.eukaryote.evidence.axis import Axis
 from hmmgene.annotators.eukaryote.evidence.inputs import AxisExons, Inputs
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence, SeenIntrons
-from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights, change
+from hmmgene.annotators.eukaryote.evidence.weights import Columns, Weights
 from hmmgene.annotators.eukaryote.evidence.windows import within
 from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.annotators.eukaryote.first_pass.sites import FavouredSites
@@ -73,8 +73,8 @@ class Described:
     is_usual: Flags  # for each intron: that most reads across its ends take it
 
     def scored(self, weights: Weights) -> tuple[Candidates, Introns]:
-        changes = change(weights.exons, self.context, self.evidence)
-        bonus = weights.introns(self.intron_inputs).astype(np.float64)
+        changes = weights.exon_changes(self.context, self.evidence)
+        bonus = weights.intron_bonuses(self.intron_inputs)
         return with_changes(self.candidates, changes), self.introns._replace(bonus=bonus)
 
 

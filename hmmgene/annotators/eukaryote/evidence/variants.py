@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.eukaryote.columns import ranges
+from hmmgene.annotators.eukaryote.columns import ranges, take
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence
 from hmmgene.annotators.eukaryote.evidence.structures import Spans, Structure, coding_exons
 from hmmgene.annotators.eukaryote.sequence.pieces import Pieces
@@ -93,17 +93,31 @@ def find_variants(
                 if parts and tuple(parts[1]) not in seen:
                     seen.add(tuple(parts[1]))
                     variants.append(Variant(index, event, donor, acceptor, shown, *parts))
-    return _unmasked(variants, evidence, pieces)
+    is_sound = _are_sound(variants, called, evidence, pieces)
+    return [variant for variant, sound in zip(variants, is_sound, strict=True) if sound]
 
 
-def _unmasked(variants: list[Variant], evidence: PlacedEvidence, pieces: Pieces) -> list[Variant]:
-    """Those whose coding exons each lie within a piece, as the finder's do."""
-    spans = as_intervals([span for variant in variants for span in variant.coding])
-    owner = np.repeat(np.arange(len(variants)), [len(variant.coding) for variant in variants])
-    start, end, _ = evidence.axis.in_batch(*spans.T)
+def _are_sound(
+    variants: list[Variant], called: Sequence[Structure], evidence: PlacedEvidence, pieces: Pieces
+) -> Flags:
+    """An isoform shares coding bases with its own gene only, and has none in a gap or a mask."""
+    five, three = as_intervals([span for variant in variants for span in variant.coding]).T
+    variant = np.repeat(np.arange(len(variants)), [len(each.coding) for each in variants])
+    start, end, _ = evidence.axis.in_batch(five, three)
     piece = np.searchsorted(pieces.start, start, side="right") - 1
-    masked = set(owner[(piece < 0) | (end > pieces.end[piece])].tolist())
-    return [variant for index, variant in enumerate(variants) if index not in masked]
+    is_masked = (piece < 0) | (end > pieces.end[piece])
+
+    exons = coding_exons(called)
+    exons = take(exons, np.argsort(exons.five))  # those of called genes do not overlap
+    first, last = (
+        np.searchsorted(exons.three, five, side="right"),
+        np.searchsorted(exons.five, three),
+    )
+    sharer = np.repeat(variant, last - first)
+    genes = np.array([each.called for each in variants], np.int64)
+    is_own = exons.owner[ranges(first, last)] == genes[sharer]
+    rows = np.arange(len(variants))
+    return np.isin(rows, sharer[is_own]) & ~np.isin(rows, [*sharer[~is_own], *variant[is_masked]])
 
 
 _Event = tuple[float, int, int, bool]  # reads, donor, acceptor, whether the intron is retained

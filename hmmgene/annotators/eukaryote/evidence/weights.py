@@ -15,6 +15,9 @@ from hmmgene.compute.networks import NamedNetwork, Perceptron
 from hmmgene.io.model_file import STORED_MODELS, ModelFile, ModelFormat
 
 PATH = STORED_MODELS / "evidence" / "weights.npz"
+# The networks learn mostly on simulated evidence, which agrees with an annotation more often than
+# real evidence does. So their scores, and their corrections to probabilities, count only in part.
+SCORE_TRUST, CALIBRATION_TRUST = 0.85, 0.4
 _ROWS_AT_ONCE = 4096  # their inputs fit in the processor's cache
 
 Columns = Mapping[str, NDArray]
@@ -26,6 +29,12 @@ class Weights(NamedTuple):
     exon_calibration: NamedNetwork  # changes to the stated log-odds of called exons
     gene_calibration: NamedNetwork  # and of called transcripts
     isoforms: NamedNetwork  # the log-odds that a variant is a real isoform
+
+    def exon_changes(self, context: Columns, evidence: Columns) -> Floats:
+        return SCORE_TRUST * change(self.exons, context, evidence)
+
+    def intron_bonuses(self, inputs: Columns) -> Floats:
+        return SCORE_TRUST * self.introns(inputs).astype(np.float64)
 
     def to_bytes(self) -> bytes:
         return (
