@@ -109,7 +109,7 @@ def train_filter(corpus: Sequence[Species]) -> Perceptron:
 def screen_lessons(species: Species, filter: Perceptron) -> list[ScreenLesson]:
     lessons, bases = [], _SCREEN_BASES.get(species.name, _USUAL_SCREEN_BASES)
     for layout, first_pass, grammar, proposed, truth in _samples(species, bases):
-        found = filtered(layout, proposed, filter, is_sparse=True)  # the more lenient limit
+        found = filtered(layout, proposed, filter, species.tables.is_sparse)
         ends, gc_classes = found.ends, first_pass.content.classes
         lesson = ScreenLesson(
             end_inputs(layout, found, gc_classes).astype(np.float16),

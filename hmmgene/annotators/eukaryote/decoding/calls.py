@@ -10,9 +10,9 @@ from hmmgene.annotators.eukaryote.decoding.posteriors import Posteriors
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.engines.segment import inference as segment
 
-# Of the likely parses, one with more right exons is worth more than the single best. An exon
-# earns this reward for each unit of posterior above the break-even point.
-_REWARD, _BREAK_EVEN = 4.0, 0.3
+# Of the likely parses, one with more right exons is worth more than the single best. So each
+# exon earns this reward times its posterior.
+_REWARD = 4.0
 _EDGE, _SPECIFIC_INTRON = -1, -2  # in place of a candidate's number
 
 
@@ -37,7 +37,7 @@ def call_genes(exons: Exons, posteriors: Posteriors, threads: int = 1) -> list[C
     """Every gene of the parse, however doubtful."""
     sites = posteriors.engine.sites
     rewarded = sites.score.copy()
-    rewarded[posteriors.exon_sites] += _REWARD * (posteriors.exons - _BREAK_EVEN)
+    rewarded[posteriors.exon_sites] += _REWARD * posteriors.exons
     best = segment.viterbi(sites._replace(score=rewarded), posteriors.engine.grammar, threads)
     exon_at = np.full(len(rewarded), _EDGE)
     exon_at[posteriors.exon_sites] = np.arange(len(exons.start))

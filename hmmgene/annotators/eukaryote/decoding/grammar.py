@@ -22,6 +22,9 @@ SHORTEST_EXON, SHORTEST_INTRON = 3, 20
 # The longest intron, or gap between genes, whose length has a score of its own.
 FIRST_PASS_REACH, REACH = 150, 6000
 _EXON_REACH = 1200
+# One geometric tail from so short a reach would rule out a mammal's longest introns. So the first
+# pass stretches it, and charges for only part of the mass that this adds.
+_LONGER_TAIL, _LONGER_TAIL_COST = 3, 0.5
 
 # Kinds 0 and 1 are the outer end of a gene on the forward and on the reverse strand.
 CUT = 2  # the end of an exon that runs off its piece
@@ -117,6 +120,10 @@ class GeneGrammar:
         introns, gaps = tables.lengths[lengths.INTRON], tables.gap_lengths
         intron_excess, gap_excess = (lengths.mean_excess(mass, reach) for mass in (introns, gaps))
         self.durations = [lengths.durations(introns, SHORTEST_INTRON, reach, intron_excess)]
+        if reach == FIRST_PASS_REACH and tables.is_sparse:
+            intron_excess *= _LONGER_TAIL
+            self.durations[0].scores[-1] -= _LONGER_TAIL_COST
+            self.durations[0] = replace(self.durations[0], tail_slope=-1 / intron_excess)
         for mass in tables.lengths[lengths.TANDEM :]:
             self.durations.append(lengths.durations(mass, 0, reach, gap_excess))
         self._edge_links = self._links_of_edges(lengths.cut_short(gaps, reach, gap_excess))

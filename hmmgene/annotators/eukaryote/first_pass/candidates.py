@@ -35,15 +35,17 @@ from hmmgene.engines.segment.lattice import UNBOUNDED
 
 # The tables are far too sure that a weak exon is false, above all a gene's first or last. So they
 # drop only the very least likely, and a small network picks from the rest.
-_LEAST_POSTERIOR = 1e-6
-# By that network. A sparse genome has fewer candidates, and real exons that look worse.
-_LEAST_LOG_ODDS, _LEAST_LOG_ODDS_IF_SPARSE = -7.6, -8.5
+_LEAST_POSTERIOR, _LEAST_POSTERIOR_IF_SPARSE = 1e-6, 1e-7
+_LEAST_LOG_ODDS = -7.6  # by that network
+# The AT-rich parts of a sparse genome have few candidates, and real exons that look much worse.
+# There the next best are kept too, down to these odds and up to one in so many bases of a strand.
+_LEAST_SPARE_LOG_ODDS, _BASES_PER_SPARE_EXON = -11.0, 60
+_NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 3e-9, 1e-10
 _MOST_ONE_SIDED_BONUS = 4.0  # more would keep every partner of a favoured site
 _VOUCHING_BONUS = 1.0
-_NEGLIGIBLE, _NEGLIGIBLE_IF_FAVOURED = 1e-8, 1e-10
 _MOST_PARTNERS = 12  # exons that share one end; ties in tandem repeats would be endless
 # On one strand of a window. Real sequence stays far below this density.
-_BASES_PER_EXON, _SPARE_EXONS = 25, 160
+_BASES_PER_EXON, _EXONS_AT_EDGES = 25, 160
 
 SIDES = "five", "three"
 FILTER_INPUTS = NamedInputs(
@@ -94,6 +96,7 @@ class Proposal(NamedTuple):
 class FirstPass:
     def __init__(self, tables: Tables, code: int) -> None:
         self._tables, self._code = tables, code
+        self._least_posterior = _LEAST_POSTERIOR_IF_SPARSE if tables.is_sparse else _LEAST_POSTERIOR
         self.content = ContentScorer(tables.content, tables.gc_bounds)
         self._grammar = GeneGrammar(tables, code, FIRST_PASS_REACH).over_ends()
 
@@ -111,7 +114,7 @@ class FirstPass:
         if favoured is not None:
             np.maximum.at(partner_bonus, orf, ends.bonus)
         most = np.where(_is_vouched_for(ends), np.inf, _MOST_ONE_SIDED_BONUS)
-        least = _LEAST_POSTERIOR * np.exp(-ends.bonus - np.minimum(partner_bonus[orf], most))
+        least = self._least_posterior * np.exp(-ends.bonus - np.minimum(partner_bonus[orf], most))
         alive = np.flatnonzero(result.probability[places] >= least)
         ends, places = take(ends, alive), places[alive]
 
@@ -121,7 +124,7 @@ class FirstPass:
             np.maximum(places[five], places[three]),
         )
         posterior = result.probability[right] * result.predecessor_probability(left, right)
-        kept = posterior >= _LEAST_POSTERIOR * np.exp(-_exon_bonus(ends, five, three))
+        kept = posterior >= self._least_posterior * np.exp(-_exon_bonus(ends, five, three))
         kept &= ends.position[three] - ends.position[five] >= SHORTEST_EXON
         pairs = np.column_stack([five[kept], three[kept]])
         score = self._scores(layout, ends, pairs)
@@ -187,7 +190,7 @@ def negligible_share(favoured: FavouredSites | None) -> float:
 
 def filter_inputs(found: Proposal) -> Weights:
     spans = found.ends.position[found.pairs]
-    # Only evidence keeps an exon below the least posterior, and the network has seen none there.
+    # The network has learned from no exon below the usual least posterior.
     return FILTER_INPUTS.matrix(
         type=np.eye(len(lengths.EXON_TYPES), dtype=np.float32)[found.types],
         log_posterior=np.log(np.maximum(found.posterior, _LEAST_POSTERIOR)),
@@ -201,11 +204,23 @@ def filter_inputs(found: Proposal) -> Weights:
 def filtered(layout: Layout, found: Proposal, network: Perceptron, is_sparse: bool) -> Proposal:
     """The exons that are worth the screen's time."""
     odds = network(filter_inputs(found)) + found.bonus
-    kept = np.flatnonzero(odds > (_LEAST_LOG_ODDS_IF_SPARSE if is_sparse else _LEAST_LOG_ODDS))
+    kept = np.flatnonzero(odds > (_LEAST_SPARE_LOG_ODDS if is_sparse else _LEAST_LOG_ODDS))
     kept = kept[_among_best(found.pairs[kept, 1], odds[kept], _MOST_PARTNERS)]
-    window = np.searchsorted(layout.window_ends, found.ends.position[found.pairs[kept, 1]])
-    room = (layout.window_ends - layout.window_starts) // _BASES_PER_EXON + _SPARE_EXONS
-    return found.only(kept[_among_best(window, odds[kept], room[window])])[0]
+    positions, odds = found.ends.position[found.pairs[kept, 1]], odds[kept]
+    is_kept = odds > _LEAST_LOG_ODDS
+    if is_sparse:
+        is_kept |= best_in_windows(layout, positions, odds, _BASES_PER_SPARE_EXON)
+    is_kept &= best_in_windows(layout, positions, odds, _BASES_PER_EXON, _EXONS_AT_EDGES)
+    return found.only(kept[is_kept])[0]
+
+
+def best_in_windows(
+    layout: Layout, positions: Indices, odds: Floats, bases_per_exon: int, extra: int = 0
+) -> Flags:
+    """The likeliest exons on each strand of each window: one for so many bases, and `extra`."""
+    window = np.searchsorted(layout.window_ends, positions)
+    room = (layout.window_ends - layout.window_starts) // bases_per_exon + extra
+    return _among_best(window, odds, room[window])
 
 
 def _pairs(signal: Indices, orf: Indices) -> tuple[Indices, Indices]:

@@ -10,6 +10,7 @@ from hmmgene.annotators.eukaryote.decoding.lattice import Exons, lattice
 from hmmgene.annotators.eukaryote.first_pass.candidates import (
     FirstPass,
     Proposal,
+    best_in_windows,
     filtered,
     negligible_share,
 )
@@ -21,7 +22,9 @@ from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.networks import Perceptron
 from hmmgene.engines.segment import inference as segment
 
-_LEAST_POSTERIOR, _LEAST_POSTERIOR_IF_SPARSE = 1.5e-3, 4e-4
+_LEAST_POSTERIOR = 1.5e-3
+# As in the first pass, a sparse genome keeps the next best too.
+_LEAST_SPARE_POSTERIOR, _BASES_PER_SPARE_EXON = 3e-6, 240
 # The screen has learned from other species, so it may not drop what a genome's own tables like.
 _SAFE_FIRST_PASS_POSTERIOR = 0.03
 
@@ -77,8 +80,11 @@ class Screen:
         sites, places = lattice(exons.rows(), layout.forward_pieces)
         negligible = negligible_share(favoured)
         posterior = segment.posterior(sites, self._grammar, 1, negligible).probability[places]
-        least = _LEAST_POSTERIOR_IF_SPARSE if self._is_sparse else _LEAST_POSTERIOR
-        is_likely = posterior >= least * np.exp(-found.bonus)
+        is_likely = posterior >= _LEAST_POSTERIOR * np.exp(-found.bonus)
+        if self._is_sparse:
+            positions = found.ends.position[found.pairs[:, 1]]
+            is_spare = best_in_windows(layout, positions, posterior, _BASES_PER_SPARE_EXON)
+            is_likely |= is_spare & (posterior > _LEAST_SPARE_POSTERIOR)
         kept = np.flatnonzero(is_likely | (found.posterior > _SAFE_FIRST_PASS_POSTERIOR))
         found, used = found.only(kept)
         exons = take(exons, kept)
