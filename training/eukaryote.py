@@ -149,7 +149,7 @@ class Recipe:
             pairs = list(zip(species.examples, species.tables_without, strict=True))
             for example, tables in split_off(pairs)[1]:
                 outcomes.add(example, Finder(replace(model, tables=tables)))
-            models[species.name] = model
+            models[species.name] = model.blind_to_masking() if species.name in MAMMALS else model
         calibration = outcomes.calibration(Calibration())
         print(*names, json.dumps(outcomes.accuracy(calibration)), flush=True)
         return {name: replace(model, calibration=calibration) for name, model in models.items()}

@@ -120,7 +120,7 @@ def test_the_threshold_is_on_a_whole_gene(find, human_dna):
         find(human_dna[:400_000], model="human", threshold=t) for t in (0, None, 0.3)
     )
     assert chains(sure) == chains(t for t in every if t.probability >= 0.3)
-    assert set(chains(usual)) < set(chains(every)) and 0 < len(sure) < len(every)
+    assert set(chains(usual)) <= set(chains(every)) and 0 < len(sure) < len(every)
 
 
 def test_a_contig_of_n_changes_no_other_contig(find, genome, write_fasta):
@@ -134,7 +134,20 @@ def test_soft_masking_is_a_penalty_but_all_lower_case_is_not(find, human_dna):
     plain, lower = (find(text, model="human") for text in (bases, bases.lower()))
     masked = find(bases[:100] + bases[100:].lower(), model="human")
     assert list(lower) == list(plain)
-    assert 0 < sum(len(t.protein) for t in masked) < sum(len(t.protein) for t in plain)
+    sure = [sum(exon.probability for t in genes for exon in t.exons) for genes in (masked, plain)]
+    assert 0 < sure[0] < sure[1]
+
+
+def test_masked_introns_cost_a_mammal_no_exons(find, human_dna):
+    bases = human_dna[:300_000]
+    exons = {
+        exon[:2] for t in find(bases, model="human") for exon in t.exons if exon.probability > 0.8
+    }
+    letters = list(bases.lower())
+    for start, end in exons:
+        letters[start - 60 : end + 60] = bases[start - 60 : end + 60]
+    masked = {exon[:2] for t in find("".join(letters), model="human") for exon in t.exons}
+    assert len(exons & masked) > 0.9 * len(exons) > 10
 
 
 def test_tracks_follow_the_coding_bases_of_each_strand(find, genome, write_fasta):

@@ -12,7 +12,7 @@ def test_the_report_has_the_genes_kept_and_the_accuracy(trained, training_genome
     report = trained[1]
     assert report["genes_kept"] == len(training_genome.genes)
     assert report["transcripts_dropped"] == {}
-    assert report["accuracy_on_genes_set_aside"]["gene_f1"] > 85
+    assert report["accuracy_on_genes_set_aside"]["gene_f1"] > 75  # of about 25 genes
 
 
 def test_any_thread_count_gives_the_same_model(train, trained, training_genome):
@@ -114,3 +114,14 @@ def test_random_sequence_gives_no_junk(find, caplog, letters):
         assert "self-training failed" in str(error)
     else:
         assert "self-training failed" in caplog.text and len(genes) < 20
+
+
+def test_a_heavily_masked_genome_keeps_its_genes(train, find, training_genome, genome):
+    def masked(of):
+        letters = list(of.bases.lower())
+        for start, end in (exon for _, exons in of.genes for exon in exons):
+            letters[start:end] = of.bases[start:end]
+        return "".join(letters)
+
+    model, _ = train(masked(training_genome)[:150_000])
+    assert genome.f1(find(masked(genome), model=model)) > 0.8

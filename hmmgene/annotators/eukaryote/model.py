@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hmmgene.annotators.eukaryote.decoding.calibration import EXON_TERMS, GENE_TERMS, Calibration
 from hmmgene.annotators.eukaryote.decoding.grammar import LENGTH_WEIGHTS_SHAPE
 from hmmgene.annotators.eukaryote.first_pass.candidates import FILTER_INPUTS
+from hmmgene.annotators.eukaryote.masking import blind_network, blind_screen, masking_columns
 from hmmgene.annotators.eukaryote.network.inputs import INPUTS
 from hmmgene.annotators.eukaryote.network.network import Network, network_shapes
 from hmmgene.annotators.eukaryote.screen.inputs import END_INPUTS, EXON_INPUTS
@@ -71,6 +72,9 @@ class Model:
     repeats: RepeatWords = field(default_factory=RepeatWords.none)
     soft_masked: bool | None = None  # whether lower case marks repeats; None: ask the sample
     origin: Mapping[str, Any] = field(default_factory=dict)  # how it was made
+
+    def blind_to_masking(self) -> "Model":
+        return replace(self, screen=blind_screen(self.screen), network=blind_network(self.network))
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, NDArray[Any]] = self.tables._asdict()
@@ -155,6 +159,10 @@ def _from_version_1(old: ModelFile) -> ModelFile:
         arrays["screen_lengths"] = old.arrays["length_weights"]
         for name in _NETWORK_OUTPUTS:
             arrays[f"network.{name}"] = arrays[f"network.{name}"] * np.float16(_VERSION_1_SHARE)
+        if not arrays["screen_exon.linear"][masking_columns(EXON_INPUTS.names)].any():
+            # It learned from unmasked sequence, and took no notice of lower case.
+            shared = Network._make(arrays[f"network.{name}"] for name in Network._fields)
+            arrays |= {f"network.{k}": a for k, a in blind_network(shared)._asdict().items()}
     return ModelFile(KIND, 2, header, ChainMap(arrays, old.arrays))  # type: ignore[arg-type]
 
 

@@ -47,9 +47,8 @@ def train(
     model, name = start or closest_start(sample.examples)[:2]
     logging.getLogger("hmmgene").info("training on %d genes, starting from %s", genes, name)
     model = replace(
-        model,
+        sample.fitted(model),
         genetic_code=reference.genetic_code,
-        repeats=sample.repeats.merged(model.repeats),
         origin={"method": "supervised", "genes": genes},
     )
     del sample  # up to 100 Mb, and no longer needed

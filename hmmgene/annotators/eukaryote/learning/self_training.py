@@ -53,8 +53,7 @@ def model_from_sequence(
     model, name, is_same_species = (*start, False) if start else closest_start(examples)
     if code is None and bases >= FEWEST_BASES and model.genetic_code == 1:
         code = detect_code(examples)
-    repeats = sample.repeats.merged(model.repeats)
-    model = replace(model, genetic_code=code or model.genetic_code, repeats=repeats)
+    model = replace(sample.fitted(model), genetic_code=code or model.genetic_code)
     # A sample of a mammal has too few genes to improve on tables that were counted from real ones.
     if is_same_species and model.tables.is_sparse:
         log.info(
