@@ -117,6 +117,7 @@ def test_numbers_are_read_as_python_reads_them(track):
         ("c,0,5,1\n", ":1: columns must be separated by tabs or spaces"),
         ("chr X\t0\t5\t1\nc\t5\t9\t1\nc\t9\t12\t1\n", ":1: column 2"),
         ("c 0 1 50 1 1\n" * 20 + "c 5 6 50 -1 2\n", ":21: the methylated reads"),
+        ("c 0 5 1\nc 5 9 1\nTotal 5 14 2\n", ":3: 'Total' is a spreadsheet's summary"),
         ("fixedStep chrom=c start=1 step=1\n3\n", "wiggle"),
         ("track type=bedGraph\n", "no rows"),
     ],

@@ -19,6 +19,7 @@ MAX_LINE = 1 << 16
 
 _BLOCK_SIZE = 1 << 21  # characters
 _BLOCK_ROWS = 1 << 16  # of a bigWig
+_SPREADSHEET_ROWS = {"total", "totals", "subtotal", "sum", "mean", "average"}
 
 
 class Block(NamedTuple):
@@ -99,8 +100,12 @@ def _interpret(
         block[start:end].decode().strip('"') or '""'
         for _, start, end in table.name_changes.tolist()
     ]
-    kept: Flags | slice = slice(None)
     sizes = np.diff(firsts, append=len(starts))
+    for run in np.flatnonzero(sizes == 1).tolist():
+        if names[run].lower().removesuffix(":") in _SPREADSHEET_ROWS:
+            cause = f"{names[run]!r} is a spreadsheet's summary, not a contig; delete the row"
+            raise InputError(source, cause, first_line + int(table.lines[firsts[run]]))
+    kept: Flags | slice = slice(None)
     if dialect.only:
         kept = column[dialect.only[0]] == float(columns.word_code(dialect.only[1]))
         sizes = np.add.reduceat(kept, firsts, dtype=np.int64)
