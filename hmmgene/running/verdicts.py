@@ -15,7 +15,7 @@ _NOT_AMONG_THE_TWENTY = {"Sec", "Pyl", "Xxx"}
 # Decay leaves about one stop codon for every three frameshifts, whereas the errors of long reads
 # are nearly all indels. So it is the frameshifts beyond that ratio that point to the assembly.
 _FRAMESHIFTS_PER_STOP = 3
-_MOST_EXCESS_PER_GENE = 0.02
+_MOST_EXCESS_PER_GENE = 0.025  # finished genomes reach 0.02
 _LEAST_FRAMESHIFTS = 10  # fewer can be chance, however small the genome
 
 
