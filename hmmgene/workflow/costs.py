@@ -5,7 +5,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hmmgene.workflow.folders import is_track_file
@@ -28,8 +28,8 @@ class Rates(NamedTuple):
 
 _ANNOTATING = {
     "prokaryote": Rates(0.05, 0.16, 280, 10),
-    "metagenome": Rates(0.1, 0.16, 300, 0.5),
-    "eukaryote": Rates(0.2, 0.5, 350, 7, 90),
+    "metagenome": Rates(0.1, 0.16, 300, 0.5, 20),
+    "eukaryote": Rates(0.2, 0.6, 350, 7, 90),
     "cpg": Rates(0.02, 0.016, 200, 2),
     "segment": Rates(0.05, 0.1, 200, 2),
     "track": Rates(0.1, 0.02, 400, 2.5),  # by the megabyte of its text
@@ -42,6 +42,9 @@ _TRAINING = _ANNOTATING | {
 }
 _EVALUATING = Rates(0.05, 0.02, 200, 2, 0)
 _GATHERING = Rates(0.1, 0.02, 400, 2, 0)
+_HINT_TEXT = Rates(0, 0.3, 0, 6, 0)  # by the megabyte; all of its rows are held at once
+_BAM = Rates(0, 0.03, 0, 0, 0)  # by the megabyte; it is streamed
+_GUIDING = Rates(0, 0.3, 0, 0.5, 0)  # by the megabase of the whole genome, whose depth is held
 _STATE_TRACKS = Rates(0, 0.6, 0, 0)  # those of `segment` change at almost every base
 
 
@@ -77,16 +80,29 @@ def cost_of(work: Work, threads: int = 1) -> Cost:
 def _cost_in_mode(work: Work, mode: str, size: float, threads: int) -> Cost:
     if work.kind == "evaluate":
         return _cost(_EVALUATING, size, threads)
+    evidence = _evidence_cost(work.options.get("hints") or (), size)
     if work.kind == "part":  # which may hold the longest contig
         whole = _cost(_ANNOTATING[mode], size, threads)
-        return Cost(whole.seconds / work.parts, whole.mb)
+        return Cost(whole.seconds / work.parts + evidence.seconds, whole.mb + evidence.mb)
     stages = [_cost(_GATHERING if work.parts else _ANNOTATING[mode], size, threads)]
     self_trains = mode == "eukaryote" and not work.options["model"] and not work.parts
     if work.kind == "train" or self_trains:
         stages.append(_cost(_TRAINING[mode], min(size, _MOST_TRAINING), threads))
     if work.kind == "annotate" and mode == "segment" and "tracks" in work.outputs:
         stages.append(_cost(_STATE_TRACKS, size, threads))
-    return Cost(sum(stage.seconds for stage in stages), max(stage.mb for stage in stages))
+    seconds, mb = sum(stage.seconds for stage in stages), max(stage.mb for stage in stages)
+    return Cost(seconds + evidence.seconds, mb + evidence.mb)
+
+
+def _evidence_cost(hints: Sequence[str], size: float) -> Cost:
+    """What hints add to every stage. No limit on a contig's length bounds it."""
+    amounts = [(_GUIDING, size)] if hints else []
+    for path in hints:
+        amounts.append((_BAM if path.lower().endswith(".bam") else _HINT_TEXT, megabases([path])))
+    return Cost(
+        sum(rates.seconds_per_megabase * amount for rates, amount in amounts),
+        sum(rates.mb_per_megabase * amount for rates, amount in amounts),
+    )
 
 
 def _cost(rates: Rates, size: float, threads: int) -> Cost:

@@ -340,3 +340,13 @@ def test_auto_mode_asks_for_enough_whatever_the_sample_is():
         assert costs["auto"].mb == max(cost.mb for cost in costs.values())
         likely = "prokaryote" if work.name == "0" else "eukaryote"
         assert costs["auto"].seconds == costs[likely].seconds
+
+
+def test_rows_of_hints_take_memory_but_the_reads_of_a_bam_only_time():
+    sparse_samples([30, 500, 500])
+    Path("1.fa").rename("proteins.gff")
+    Path("2.fa").rename("reads.bam")
+    write_sheet("sample,fasta,hints", "a,0.fa,", "b,0.fa,proteins.gff", "c,0.fa,reads.bam")
+    plain, text, bam = map(cost_of, plan(mode="eukaryote", model="human").works.values())
+    assert plain.mb < bam.mb < plain.mb + 100 < text.mb - 1000
+    assert plain.seconds < bam.seconds < text.seconds
