@@ -19,6 +19,7 @@ FEWEST_PEERS = 5
 _LEAST_VALUE = 1e-3  # stands for 0, which has no logarithm
 _OUTLIER_DEVIATIONS = 3.5  # robust standard deviations from the median
 _MAD_TO_DEVIATION = 1.4826
+_SOURCES = [(column, column.source.split(".")) for column in COLUMNS]
 
 
 class Sample(NamedTuple):
@@ -76,11 +77,11 @@ def _row(sample: Sample) -> Row:
         "warnings": "; ".join(dict.fromkeys(sample.warnings)),
         "error": "; ".join(dict.fromkeys(sample.errors)),
     }
-    for column in COLUMNS:
+    for column, path in _SOURCES:
         value: Any = sources
-        for key in column.source.split("."):
+        for key in path:
             value = value and value.get(key)
-        if value in (None, {}):
+        if value is None or value == {}:
             continue
         if isinstance(value, bool):
             row[column.key] = "yes" if value else "no"
@@ -126,14 +127,17 @@ def filled_columns(rows: Sequence[Row]) -> list[Column]:
 
 def write_summary(rows: Sequence[Row], path: Path) -> None:
     """Always the same columns, so that the tables of several runs can be joined."""
+    keys = [column.key for column in COLUMNS]
     with atomic_open(path) as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(column.key for column in COLUMNS)
-        writer.writerows([_cell(row.get(column.key, "")) for column in COLUMNS] for row in rows)
+        writer.writerow(keys)
+        writer.writerows([_cell(row[key]) if key in row else "" for key in keys] for row in rows)
 
 
-def _cell(value: Any) -> str:
-    text = ",".join(value) if isinstance(value, list) else str(value)
+def _cell(value: str | list[str] | float) -> str | float:
+    if not isinstance(value, str | list):
+        return value
+    text = value if isinstance(value, str) else ",".join(value)
     text = text.replace("\t", " ").replace("\r", " ").replace("\n", " ")
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # not a formula
 

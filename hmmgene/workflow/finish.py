@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hmmgene.errors import InputError
-from hmmgene.io.text import open_text
 from hmmgene.workflow.jobs import Run
 from hmmgene.workflow.receipts import Receipt, Receipts
 from hmmgene.workflow.spares import spare_folder
@@ -88,8 +87,7 @@ def _with_errors(works: Sequence[Work], receipts: Receipts) -> Iterator[tuple[Wo
 
 
 def _read_json(path: Path) -> dict[str, object]:
-    with open_text(path) as file:
-        try:
-            return dict(json.load(file))
-        except (ValueError, TypeError):
-            raise InputError(path, "damaged; the next run makes it again") from None
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise InputError(path, "missing or damaged; the next run makes it again") from None

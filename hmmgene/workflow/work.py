@@ -1,12 +1,13 @@
 """Pieces of work: what a configuration asks for, and what a job is given to do."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from hmmgene._version import __version__
-from hmmgene.running.outputs import JobFiles, job_files
+from hmmgene.running.outputs import JobFiles, file_stem, job_files
 from hmmgene.running.tasks import TASKS
 
 ATTEMPTS = 4  # of a job that dies
@@ -35,12 +36,19 @@ class Work(NamedTuple):
         """What it will or may write, relative to the folder of results."""
         match self.kind:
             case "annotate":
-                return job_files(TASKS[self.task].options(), self.name, self.outputs)
+                certain, possible = _endings(self.task, tuple(self.outputs))
+                stem = file_stem(self.name)
+                return JobFiles([stem + end for end in certain], [stem + end for end in possible])
             case "train":
                 return JobFiles([model_file(self.name), f"{model_file(self.name)}.json"], [])
             case "evaluate":
                 return JobFiles([f"{self.id}.json"], [])
         return JobFiles(list(REPORT_FILES) if self.kind == "report" else [], [])
+
+
+@functools.cache  # a cohort's samples share them
+def _endings(task: str, outputs: tuple[str, ...]) -> JobFiles:
+    return job_files(TASKS[task].options(), "", outputs)
 
 
 def digest(*values: Any) -> str:
