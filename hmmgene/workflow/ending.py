@@ -33,7 +33,7 @@ def conclude(
     for work in declared:
         spares.release(receipts, work)
     if plan.report not in declared:
-        if failed := [work for work in declared if _has_failed(work, receipts, run)]:
+        if failed := [work for work in declared if has_failed(work, receipts, run)]:
             write_job(job_file, Job(failed), run)
             subprocess.run([*command, "job", "check", job_file], check=False)
     elif _lacks_report(plan, receipts, run):
@@ -42,7 +42,8 @@ def conclude(
             subprocess.run([*command, "job", action, job_file], check=False)
 
 
-def _has_failed(work: Work, receipts: Receipts, run: Run) -> bool:
+def has_failed(work: Work, receipts: Receipts, run: Run) -> bool:
+    """In this run, and for a recorded cause."""
     receipt = receipts[work.id]
     return receipt.run == run.name and bool(receipt.error) and not receipt.unfinished
 
@@ -57,7 +58,7 @@ def _lacks_report(plan: Plan, receipts: Receipts, run: Run) -> bool:
         receipt = receipts[work.id]
         has_run = receipt.run == run.name and not receipt.unfinished
         may_be_waiting = work.id in plan.follows_rules or blocked.intersection(work.needs)
-        if _has_failed(work, receipts, run) or (may_be_waiting and not has_run):
+        if has_failed(work, receipts, run) or (may_be_waiting and not has_run):
             blocked.add(work.id)
         elif not has_run and not receipts.is_done(work):
             return False

@@ -6,11 +6,12 @@ file, and is the reason for the bounds on its version.
 
 import dataclasses
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import flag
+from snakemake.jobs import Job
 from snakemake.path_modifier import PATH_MODIFIER_FLAG
 
 from hmmgene.errors import UsageError
@@ -105,6 +106,19 @@ class Host:
     def keep_going(self) -> None:
         """As with `--keep-going`, so that one bad sample does not hold up the others."""
         self._workflow.execution_settings.keep_going = True
+
+    def retry_unless(self, is_refused: Callable[[str], bool]) -> None:
+        """`retries` belongs to a rule, but a job whose input was refused would only fail again.
+
+        `is_refused` gets the file of one of our jobs, when that job has failed.
+        """
+        usual = Job.restart_times.fget
+
+        def retries(job: Any) -> int:
+            is_ours = job.rule.workflow is self._workflow and job.rule.name in self._own_rules
+            return 0 if is_ours and is_refused(job.params.get("job", "")) else int(usual(job))
+
+        Job.restart_times = property(retries)
 
     def command(self, in_rule: bool = True) -> list[str]:
         """`hmmgene`, from the copy of the package that holds these rules."""

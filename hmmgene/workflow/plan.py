@@ -109,7 +109,7 @@ class Plan:
             if work.kind == "train":
                 plain[work.id] = work
             elif (is_small or work.id in self.follows_rules) and self.can_declare(work):
-                # A plain job that fails is tried four times; a batch records the failure at once.
+                # A plain job needs its inputs to start; a batch records that they are missing.
                 required = [work.reference] if work.reference else work.sources
                 if lacking.intersection(work.needs) or not all(map(self._is_there, required)):
                     lacking.add(work.id)

@@ -187,6 +187,12 @@ class Project:
                 self._jobs[name] = read_job(self._job_file(name))
         return self._jobs[name]
 
+    def _is_refused(self, job_file: str) -> bool:
+        """Whether the job came to its end and recorded why it failed, so it was not killed."""
+        job, _ = self._jobs.get(Path(job_file).stem, (Job([]), None))
+        receipts = Receipts(self._results)
+        return bool(job.works) and all(ending.has_failed(w, receipts, self._run) for w in job.works)
+
     def _admit(self, name: str, job: Job, declared: Work | None = None) -> list[str]:
         """Prepare for a job that Snakemake is about to add to its graph, and return its inputs."""
         self._jobs[name] = job, self._run
@@ -242,6 +248,7 @@ class Project:
         os.makedirs(self.run_folder)
         os.makedirs(f"{self.state}/ready", exist_ok=True)
         Path(self._rules_file).write_text(json.dumps(rules))
+        self._host.retry_unless(self._is_refused)
         atexit.register(self._end, os.getcwd())
 
     @functools.cached_property

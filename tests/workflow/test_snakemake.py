@@ -84,7 +84,9 @@ def test_bad_samples_fail_the_run_alone_and_keep_their_earlier_files(snakemake):
 
     Path("elsewhere.fa").rename("late.fa")
     Path("genomes/b.fa").write_text("<html>")
-    assert "sample b failed: genomes/b.fa:1: this is a web page" in snakemake(status=1)
+    printed = snakemake(status=1)
+    assert "sample b failed: genomes/b.fa:1: this is a web page" in printed
+    assert "Trying to restart" not in printed
     assert statuses() == {f"'{AWKWARD}": "ok", "001": "ok", "b": "failed"}
     assert stamps("[=b]*") == earlier
 
