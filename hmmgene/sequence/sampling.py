@@ -18,9 +18,9 @@ from hmmgene.sequence.dna import UNKNOWN, Bases, Contigs
 from hmmgene.sequence.pieces import Mask, copy_bases, split
 
 # A lot comes from so few bases that close strains draw nearly all the same lots.
-_LOT_BASES = 32
+_LOT_BASES, _WORD_BASES = 32, 16
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters bits well
-_SMALL_MIXER, _WORD_BASES = 0x9E3779B1, 16  # the same for 32 bits, which hold so many bases
+_SMALL_MIXER = 0x9E3779B1  # the same for 32 bits, which hold _WORD_BASES bases
 _PART_BASES = 1_000_000  # fixed, so that the thread count cannot change the order of a sum
 
 
@@ -86,7 +86,7 @@ def _first_drawn(windows: _Windows, limit: int) -> _Windows:
 
 def lot(bases: Bases) -> float:
     """A number in [0, 1) for a stretch: keep those below a share to sample that share evenly."""
-    return _lot_at(bases, 0, len(bases), False, max(len(bases) - _LOT_BASES, 0) // 2)
+    return _lot_at(bases, 0, len(bases), False, *_middle(len(bases)))
 
 
 def in_parts(contigs: Contigs, limit: int | None = None) -> list[Contigs]:
@@ -187,9 +187,15 @@ def _next_cut(bases: Bases, start: int, end: int, reverse: bool, low: int, high:
 
 
 @kernel
-def _lot_at(bases: Bases, start: int, end: int, reverse: bool, first: int) -> float:
+def _middle(length: int) -> tuple[int, int]:
+    first = max(length - _LOT_BASES, 0) // 2
+    return first, min(first + _LOT_BASES, length)
+
+
+@kernel
+def _lot_at(bases: Bases, start: int, end: int, reverse: bool, first: int, last: int) -> float:
     state = _MIXER
-    for offset in range(first, min(first + _LOT_BASES, end - start)):
+    for offset in range(first, last):
         state = (state + np.uint64(_base_at(bases, start, end, reverse, offset))) * _MIXER
         state ^= state >> np.uint64(32)
     return (state >> np.uint64(11)) / 2.0**53
@@ -215,7 +221,12 @@ def _cut_windows(
             if far - near > window:
                 far = _next_cut(bases, start, end, reverse, near + window // 2, near + window)
             # The ends of contigs are often alike, as repeats or adapters, so no lot comes from one.
-            lots[count] = _lot_at(bases, start, end, reverse, near or max(far - _LOT_BASES, 0) // 2)
+            # After a cut, its own word gives the lot, so that no further base can move the window.
+            if near >= _WORD_BASES:
+                first, last = near - _WORD_BASES, near
+            else:
+                first, last = _middle(far)
+            lots[count] = _lot_at(bases, start, end, reverse, first, last)
             owners[count], is_reversed[count] = piece, reverse
             starts[count] = end - far if reverse else start + near
             ends[count] = starts[count] + far - near

@@ -28,12 +28,13 @@ from hmmgene.sequence.sampling import even_sample, in_parts
 
 LEAST_TO_LEARN_FROM = 100_000  # bases
 # The bases that each round of expectation-maximisation reads. Early rounds only point the way.
-GENOME_ROUNDS = (200_000, 500_000, 4_000_000)
+GENOME_ROUNDS = (200_000, 600_000, 8_000_000)
 METAGENOME_ROUNDS = (500_000, 3_000_000)
 
-_GENOME_WINDOW = 50_000  # bases; few genes are cut
+_GENOME_WINDOW = 120_000  # bases; a changed base seldom moves one of so few cuts
 _METAGENOME_WINDOW = 10_000  # many members are sampled
-_OPENING_BASES, _STRETCH = 150_000, 6000
+_OPENING_BASES = 150_000  # that give the first guess and the genetic code
+_STRETCH = 6000  # bases; enough for a few whole genes
 _LONGEST_PHAGE = 500_000  # bases
 _USUAL_MAJORITY = 0.6  # more than half, as a recoded stretch may show no sign of it
 # Most foreign genes are close to their host in GC content, and a little poorer. The remaining
@@ -76,12 +77,14 @@ def _own_and_foreign(own: int, gc: Floats) -> Indices:
     return np.array([*classes, nearest(_ARCHAEAL_SHIFT, True)])
 
 
-def _opening(sample: Contigs) -> Contigs:
-    """Short stretches of many windows, which show what most of a genome is like."""
-    stretch = max(_STRETCH, 2 * _OPENING_BASES // len(sample))  # a phage has few windows
-    lengths = np.minimum(sample.lengths, stretch)
-    count = min(int(np.searchsorted(np.cumsum(lengths), _OPENING_BASES)) + 1, len(lengths))
-    return Contigs.from_arrays([""] * count, [sample[i][:stretch] for i in range(count)])
+def _thinned(sample: Contigs, limit: int) -> Contigs:
+    """About `limit` bases, from the beginnings of many windows, so that no one window matters."""
+    if len(sample.bases) <= limit:
+        return sample
+    fair_share = sample.lengths * limit // len(sample.bases)
+    lengths = np.minimum(sample.lengths, np.maximum(fair_share, _STRETCH))
+    count = min(int(np.searchsorted(np.cumsum(lengths), limit)) + 1, len(lengths))
+    return Contigs.from_arrays([""] * count, [sample[i][: lengths[i]] for i in range(count)])
 
 
 def _code_of_most(opening: Contigs, guess: Model, rules: GeneRules, is_cellular: bool) -> int:
@@ -108,7 +111,7 @@ def self_train(
     rounds: Sequence[int] = GENOME_ROUNDS,
 ) -> Model:
     """A genome model. Without a `code`, the sample's is found first."""
-    opening = _opening(sample)
+    opening = _thinned(sample, _OPENING_BASES)
     guess = first_guess(general, lay_out(opening))
     code = code or _code_of_most(opening, guess, rules, len(sample.bases) > _LONGEST_PHAGE)
     model = guess = guess.in_code(code)
@@ -118,7 +121,7 @@ def self_train(
 
     for limit in rounds:
         model.scorer(code)  # built once, before the threads need it
-        seen = summed(ordered_map(learn, in_parts(sample, limit), threads))
+        seen = summed(ordered_map(learn, in_parts(_thinned(sample, limit)), threads))
         model = refitted(guess, seen)
     coding_bases = seen.lengths[0, 1]
     return replace(model.rounded(), coding_share=coding_bases / len(sample.bases))
