@@ -4,7 +4,7 @@ An option also declares its uses: the modes and kinds of training in which it ha
 The flags of each command, and the refusal of an option that would be ignored, follow from that.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -114,3 +114,20 @@ class SegmentOptions:
 
 
 Options = GeneOptions | CpgOptions | SegmentOptions
+
+
+def changed_options(options: Any) -> list[str]:
+    """The names of those that differ from their defaults, other than the mode."""
+    names = (each.name for each in fields(options) if getattr(options, each.name) != each.default)
+    return [name for name in names if name != "mode"]
+
+
+def idle_options(options: Any, use: str) -> list[str]:
+    """The names of those that were given, and that would have no effect in this use."""
+    declared = options.__dataclass_fields__
+    return [name for name in changed_options(options) if use not in declared[name].metadata["uses"]]
+
+
+def does_not_apply(name: str, use: str) -> str:
+    mode = use.removeprefix("train ")
+    return f"the option {name} does not apply {'' if mode == use else 'to training '}in {mode} mode"

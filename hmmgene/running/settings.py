@@ -10,7 +10,15 @@ from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar
 
 from hmmgene.errors import UsageError, unknown
-from hmmgene.options import FEATURE_KINDS, GENES, CpgOptions, GeneOptions
+from hmmgene.options import (
+    FEATURE_KINDS,
+    GENES,
+    CpgOptions,
+    GeneOptions,
+    changed_options,
+    does_not_apply,
+    idle_options,
+)
 
 Options = TypeVar("Options")
 
@@ -39,11 +47,13 @@ def parse_options(kind: type[Options], values: Mapping[str, Any], use: str = "")
         if not _leaves_default(name, value):
             parsed[name] = _parse_value(name, types[name], value)
     options = kind(**parsed)
-    _refuse_idle_options(options, use or _annotating_use(options))
+    use = use or _annotating_use(options)
+    for name in idle_options(options, use):
+        raise UsageError(does_not_apply(name, use))
     if isinstance(options, GeneOptions):
         _check_gene_options(options)
     elif isinstance(options, CpgOptions) and options.definition != "model":
-        for name in _changed(options) - {"definition"}:
+        for name in set(changed_options(options)) - {"definition"}:
             cause = f"the definition {options.definition} is a fixed rule"
             raise UsageError(f"the option {name} does not apply, since {cause}")
     return options
@@ -97,24 +107,6 @@ def _annotating_use(options: Any) -> str:
     if isinstance(options, GeneOptions):
         return options.mode
     return "cpg" if isinstance(options, CpgOptions) else "segment"
-
-
-def _changed(options: Any) -> set[str]:
-    """The names of the options that differ from their defaults."""
-    defaults = vars(type(options)())
-    return {name for name, value in vars(options).items() if value != defaults[name]}
-
-
-def _refuse_idle_options(options: Any, use: str) -> None:
-    changed = _changed(options) - {"mode"}
-    for field in dataclasses.fields(options):
-        if field.name in changed and use not in field.metadata["uses"]:
-            raise UsageError(does_not_apply(field.name, use))
-
-
-def does_not_apply(name: str, use: str) -> str:
-    mode = use.removeprefix("train ")
-    return f"the option {name} does not apply {'' if mode == use else 'to training '}in {mode} mode"
 
 
 def _without_none(kind: Any) -> Any:

@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from hmmgene.errors import UsageError, unknown
-from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions
-from hmmgene.running.settings import does_not_apply, option_types, parse_options
+from hmmgene.options import CpgOptions, GeneOptions, Options, SegmentOptions, does_not_apply
+from hmmgene.running.settings import option_types, parse_options
 
 _SUFFIXES = re.compile(
     r"(\.(fasta|fa|fna|fas|fsa|fsa_nt|ffn|mfa|seq|gb|gbk|gbff|genbank|embl|2bit"

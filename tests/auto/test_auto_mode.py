@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
 
-from hmmgene import find_genes
+from hmmgene import UsageError, find_genes
 from hmmgene.annotators.auto.judging import judge
 from hmmgene.io.annotations.genes import read_annotation
 from hmmgene.io.sequences import samples
@@ -189,3 +189,10 @@ def test_a_contig_of_ribosomal_rna_follows_its_sample(bacterial_dna):
     assert len(find_genes(operon).rna_genes) == 3
     results = find_genes({"genes": BACTERIUM[:60_000], "operon": operon, "plant": PLANT[:50_000]})
     assert [gene.contig for gene in results.rna_genes if gene.type == "rRNA"].count("operon") == 3
+
+
+def test_an_option_for_another_kind_is_not_dropped_silently(caplog):
+    find_genes(PLANT[:20_000], start_codons="ATG")
+    assert "start_codons does not apply in eukaryote mode" in caplog.text
+    with pytest.raises(UsageError, match="circular does not apply in eukaryote mode"):
+        find_genes(PLANT[:20_000], model="arabidopsis", circular=True)

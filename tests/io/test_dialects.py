@@ -82,3 +82,10 @@ def test_lenient_reading_follows_prodigal(tmp_path):
     protein = written(tmp_path, "p.faa", ">p\nMKLEEFIPQLLE*\n")
     with pytest.raises(InputError, match="not DNA"):
         list(open_sequences(protein, lenient=True).batches())
+
+
+def test_our_own_bed_is_read_as_genes_in_spite_of_its_other_rows(tmp_path):
+    text = "c\t0\t90\tc_1\t990\t+\nc\t100\t175\tc_trna1\t999\t-\nc\t200\t400\tc_crispr1\t900\t.\n"
+    file = FeatureFile(written(tmp_path, "x.genes.bed", text))
+    assert file.has_genes()
+    assert [gene.id for gene in file.genes({}).transcripts] == ["c_1"]

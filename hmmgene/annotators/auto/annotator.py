@@ -15,11 +15,12 @@ from hmmgene.annotators.auto.survey import Composition, Selection, is_eukaryote,
 from hmmgene.annotators.organelle.markers import stored_markers
 from hmmgene.annotators.organelle.recognition import PLASTID_CODE
 from hmmgene.compute.arrays import Flags
+from hmmgene.errors import UsageError
 from hmmgene.features import Annotation, Annotator
 from hmmgene.io.annotations.masks import read_mask
 from hmmgene.io.model_file import open_model, stored_model_kinds
 from hmmgene.io.sequences.samples import Sequences
-from hmmgene.options import GeneOptions
+from hmmgene.options import GeneOptions, does_not_apply, idle_options
 from hmmgene.sequence.dna import Contigs
 
 Mode = Literal["prokaryote", "metagenome", "eukaryote"]
@@ -45,6 +46,12 @@ def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "AutoFi
     else:
         composition, training, mode, reason = _chosen_from_sequence(sequences, options, threads)
     log.info("%s: %s mode, since %s", sequences.name, mode, reason)
+    for name in idle_options(options, mode):
+        if composition is None:
+            raise UsageError(f"{does_not_apply(name, mode)}, which applies since {reason}")
+        if not options.model:  # a scattered job's parts need not say it again
+            message = "%s: %s, so it acts only on any contigs of another kind"
+            log.warning(message, sequences.name, does_not_apply(name, mode))
     main = _prepare_finder(training, replace(options, mode=mode), threads)
     return AutoFinder(main, mode, reason, composition, sequences, options)
 

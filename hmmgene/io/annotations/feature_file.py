@@ -18,6 +18,7 @@ from hmmgene.io.text import FilePath, read_lines
 _GFF_ROW = re.compile(r'##gff|[^#]\S*\s[^\t]*\s"?[A-Za-z]\S*\s+\d\S*\s+\d\S*\s+\S+\s+"?[-+.?]"?\s')
 _SECOND_IS_NUMBER = re.compile(r'\S+\s+"?\d\S*\s+"?\d')
 _WHOLE_CONTIG = {"region", "chromosome", "contig", "scaffold", "supercontig", "source"}
+_OUR_NON_CODING = re.compile(r".*_(trna|rrna|tmrna|crispr)\d+")  # names in hmmgene's own BED
 _SNIFFED_LINES = 1000
 
 
@@ -57,7 +58,9 @@ class FeatureFile:
 
     @functools.cached_property
     def _bed_rows(self) -> list[BedRow]:
-        return list(read_bed_rows(self.path, self.lines))
+        """Those that may be protein-coding genes."""
+        rows = read_bed_rows(self.path, self.lines)
+        return [row for row in rows if not _OUR_NON_CODING.fullmatch(row.name or "")]
 
     @functools.cached_property
     def _annotation(self) -> GeneAnnotation:
