@@ -1,5 +1,7 @@
 """GenBank and EMBL, read back by Biopython."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from Bio import SeqIO
@@ -52,6 +54,15 @@ def test_partial_genes_and_pseudogenes_are_marked_as_by_ncbi(contig, made_up, re
     assert len(slipping.location.parts) == 2
     trna = min(features(record, "tRNA"), key=len)
     assert len(trna) == 73 and trna.qualifiers["anticodon"][0].endswith(",aa:Ala,seq:tgc)")
+
+
+def test_no_anticodon_is_stated_that_the_genetic_code_may_contradict(made_up, read_back):
+    annotation = made_up("draft")
+    trna = next(each for each in annotation.features if each.id.endswith("trna1"))
+    glycine = dataclasses.replace(trna, product="tRNA-Gly", anticodon="TCA")
+    record = read_back(Annotation(annotation.contigs, [glycine], {}))["draft"]
+    (written,) = features(record, "tRNA")
+    assert written.qualifiers["product"] == ["tRNA-Gly"] and "anticodon" not in written.qualifiers
 
 
 def test_an_mrna_without_utrs_is_partial(made_up, read_back):

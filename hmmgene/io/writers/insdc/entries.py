@@ -27,6 +27,8 @@ _REPEAT_QUALIFIERS = "rpt_family", "rpt_type", "rpt_unit_range", "rpt_unit_seq"
 _BREAK_NOTES = {"frameshift": "frameshifted", "stop": "internal stop"}
 # The databases' names for the tRNAs whose amino acid does not follow from the anticodon.
 _ODD_TRNAS = {"tRNA-Ile2": "tRNA-Ile", "tRNA-Xxx": "tRNA-Xxx"}
+# These are odd unless the contig has their code, which a short contig may not be given.
+_TGA_READERS = {("tRNA-Trp", "TCA"), ("tRNA-Gly", "TCA")}
 
 Spans = Sequence[tuple[int, int]]
 Qualifiers = list[tuple[str, str | int | None]]  # None for one that takes no value
@@ -165,7 +167,8 @@ def _(rna: RnaGene, contig: _Contig) -> list[Entry]:
     # NCBI's validator refuses the anticodon of an odd tRNA, and one that the origin divides.
     place = contig.location(rna.anticodon_spans, rna.strand)
     is_in_order = list(place.spans) == sorted(place.spans)
-    if rna.anticodon and place.spans and is_in_order and rna.product not in _ODD_TRNAS:
+    is_odd = rna.product in _ODD_TRNAS or (rna.product, rna.anticodon) in _TGA_READERS
+    if rna.anticodon and place.spans and is_in_order and not is_odd:
         amino_acid, letters = product.removeprefix("tRNA-"), rna.anticodon.lower()
         qualifiers.append(("anticodon", f"(pos:{place},aa:{amino_acid},seq:{letters})"))
     exons = contig.location([(part.start, part.end) for part in rna.parts], *ends)
