@@ -13,7 +13,8 @@ from hmmgene.workflow.work import Work
 
 _BASES_PER_BYTE = {".gz": 3.5, ".bgz": 3.5, ".bz2": 3.7, ".xz": 4, ".zst": 3.7, ".2bit": 4}
 _LONGEST_CONTIG = 250  # megabases; memory follows the longest contig, which a size only bounds
-_MOST_TRAINING = 60  # megabases; eukaryote training samples a larger input
+_MOST_TRAINING = 150  # megabases; eukaryote training samples a larger input
+_MOST_EUKARYOTE_THREADS = 8  # its finder holds no more chunks at once
 _LARGEST_PROKARYOTE = 16  # megabases; in auto mode, a larger input may be a eukaryote
 _GENE_MODES = ("prokaryote", "metagenome", "eukaryote")
 
@@ -29,13 +30,13 @@ class Rates(NamedTuple):
 _ANNOTATING = {
     "prokaryote": Rates(0.05, 0.16, 280, 10),
     "metagenome": Rates(0.1, 0.16, 300, 0.5, 20),
-    "eukaryote": Rates(0.2, 0.6, 350, 7, 90),
+    "eukaryote": Rates(0.5, 0.7, 300, 3, 65),
     "cpg": Rates(0.02, 0.016, 200, 2),
     "segment": Rates(0.05, 0.1, 200, 2),
     "track": Rates(0.1, 0.02, 400, 2.5),  # by the megabyte of its text
 }
 _TRAINING = _ANNOTATING | {
-    "eukaryote": Rates(2, 4, 350, 45, 90),
+    "eukaryote": Rates(15, 1.3, 400, 12, 65),
     "cpg": Rates(1, 0.6, 300, 5),
     "segment": Rates(5, 6, 300, 5),
     "track": Rates(5, 1, 400, 10),
@@ -80,6 +81,8 @@ def cost_of(work: Work, threads: int = 1) -> Cost:
 def _cost_in_mode(work: Work, mode: str, size: float, threads: int) -> Cost:
     if work.kind == "evaluate":
         return _cost(_EVALUATING, size, threads)
+    if mode == "eukaryote":
+        threads = min(threads, _MOST_EUKARYOTE_THREADS)
     evidence = _evidence_cost(work.options.get("hints") or (), size)
     if work.kind == "part":  # which may hold the longest contig
         whole = _cost(_ANNOTATING[mode], size, threads)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hmmgene.annotators.eukaryote.finder import MOST_CHUNKS_AT_ONCE
 from hmmgene.annotators.segment.model import EXAMPLES
 from hmmgene.io.atomic import STAGE_MARK
 from hmmgene.io.sequences import samples as sequences
@@ -326,7 +327,9 @@ def test_on_a_cluster_requests_follow_size_and_a_huge_sample_is_split():
 def test_memory_counts_threads_and_the_snakemake_processes_of_a_cluster_job():
     sparse_samples([30])
     [job] = plan(mode="eukaryote", model="human").jobs_ahead.values()
-    assert dealing.memory_of(job, 16, False) > dealing.memory_of(job, 1, False) + 15 * 10
+    most = MOST_CHUNKS_AT_ONCE
+    fewer, full, more = (dealing.memory_of(job, n, False) for n in (most - 1, most, 4 * most))
+    assert fewer + 50 < full == more
     assert dealing.memory_of(job, 1, True) == dealing.memory_of(job, 1, False) + 350
 
 
