@@ -1,5 +1,7 @@
+import gzip
 import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from Bio.Seq import Seq
 from hmmgene import InputError, UsageError, find_genes
 from hmmgene.annotators.prokaryote.model_file import load_model
 
+PINNED = Path(__file__).parents[1] / "pinned" / "data"
 proteins_of = partial(find_genes, mode="prokaryote", features="cds")
 
 
@@ -149,6 +152,14 @@ def test_a_recoded_contaminant_does_not_carry_its_host(bacterial_dna, genome_gen
     genes = proteins_of(records(host=bacterial_dna[:750_000], stray=recoded[-200_000:]))
     assert genes.summary["genetic_code"] == 11
     assert {gene.genetic_code for gene in genes if gene.contig == "host"} == {11}
+    assert {gene.genetic_code for gene in genes if gene.contig == "stray"} == {4}
+
+
+def test_a_large_minority_keeps_its_own_code(bacterial_dna, records):
+    with gzip.open(PINNED / "hepatoplasma.fna.gz", "rt") as fasta:
+        minority = "".join(fasta.read().splitlines()[1:])[:100_000]
+    genes = proteins_of(records(host=bacterial_dna[: 3 * len(minority)], minority=minority))
+    assert {(gene.contig, gene.genetic_code) for gene in genes} == {("host", 11), ("minority", 4)}
 
 
 @pytest.mark.parametrize("code", unambiguous_dna_by_id)

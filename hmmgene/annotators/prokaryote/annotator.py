@@ -16,7 +16,7 @@ from hmmgene.annotators.prokaryote.calling.tracks import coding_tracks, joined
 from hmmgene.annotators.prokaryote.candidates.evidence import Evidence
 from hmmgene.annotators.prokaryote.candidates.orfs import USUAL_MIN_LENGTH, GeneRules
 from hmmgene.annotators.prokaryote.codes import Reader, Reading
-from hmmgene.annotators.prokaryote.foreign import contigs_apart
+from hmmgene.annotators.prokaryote.foreign import contigs_apart, contigs_in_other_codes
 from hmmgene.annotators.prokaryote.learning import fitting
 from hmmgene.annotators.prokaryote.learning.fitting import LEAST_TO_LEARN_FROM
 from hmmgene.annotators.prokaryote.model import Model
@@ -100,32 +100,42 @@ class GeneFinder:
         # Genes too short to report must still hold their ground against rivals in other frames.
         shortest = min(self.options.min_length, USUAL_MIN_LENGTH)
         rules = GeneRules(self.options.start_codons, shortest, self.options.closed_ends)
-        for model, suited in self._models(contigs, layout, threads):
-            reader = Reader.of(layout, model, rules, evidence, suited)
-            for pieces, scorer, priors, parse in reader.read(self.only_code):
-                corrected = model.networks.rescored(layout, parse, scorer, priors)
-                yield Reading(pieces, scorer, priors, corrected)
 
-    def _models(
-        self, contigs: Contigs, layout: Layout, threads: int
-    ) -> Iterator[tuple[Model, Indices | None]]:
-        """Each model that is needed, and its pieces; None stands for all."""
-        general = self.model.general
-        if general is None or not len(apart := contigs_apart(contigs, layout, self.model)):
-            yield self.model, None
-            return
-        yield self.model, np.flatnonzero(~np.isin(layout.contig, apart))
-        options = replace(self.options, mode="prokaryote", code=self.only_code)
-        untrained = []
-        for contig in apart.tolist():
-            model = _fitted(
-                general, [contigs.part(contig, contig + 1)], options, self.mask, threads
+        def read(model: Model, pieces: Indices | None) -> list[Reading]:
+            return Reader.of(layout, model, rules, evidence, pieces).read(self.only_code)
+
+        apart = contigs_apart(contigs, layout, self.model)
+        suited = np.flatnonzero(~np.isin(layout.contig, apart)) if len(apart) else None
+        readings = read(self.model, suited)
+        if readings and not self.only_code:
+            recoded = contigs_in_other_codes(
+                layout, self.model, readings[0], GeneRules(rules.start_codons)
             )
-            if model is general:
+            if len(recoded):
+                readings = [readings[0].only(~np.isin(layout.contig, recoded))]
+                apart = np.union1d(apart, recoded)
+        for model, alone in self._models_for(apart, contigs, threads):
+            readings += read(model, np.flatnonzero(np.isin(layout.contig, alone)))
+        for pieces, scorer, priors, parse in readings:
+            corrected = self.model.networks.rescored(layout, parse, scorer, priors)
+            yield Reading(pieces, scorer, priors, corrected)
+
+    def _models_for(
+        self, apart: Indices, contigs: Contigs, threads: int
+    ) -> Iterator[tuple[Model, list[int]]]:
+        """The models that these contigs would get if each were given alone, and whose they are."""
+        general, untrained = self.model.general, []
+        if general is None or not len(apart):
+            return
+        options = replace(self.options, mode="prokaryote", code=self.only_code)
+        for contig in apart.tolist():
+            alone = [contigs.part(contig, contig + 1)]
+            if (model := _fitted(general, alone, options, self.mask, threads)) is general:
                 untrained.append(contig)
             else:
-                yield model, np.flatnonzero(layout.contig == contig)
-        yield general, np.flatnonzero(np.isin(layout.contig, untrained))
+                yield model, [contig]
+        if untrained:
+            yield general, untrained
 
     def model_bytes(self) -> bytes:
         # Under the general scope, a file would be trained further on its next input.

@@ -46,6 +46,11 @@ class Reading(NamedTuple):
     def code(self) -> int:
         return self.scorer.code.number
 
+    def only(self, is_wanted: Flags) -> "Reading":
+        """Of some pieces. `is_wanted` has an entry for every piece of the layout."""
+        parsed = self.parse.take(np.flatnonzero(is_wanted[self.parse.found.piece]))
+        return self._replace(pieces=self.pieces[is_wanted[self.pieces]], parse=parsed)
+
 
 class Reader(NamedTuple):
     """One model, ready to read some of a layout's pieces."""
@@ -120,13 +125,8 @@ class Reader(NamedTuple):
         # The genes are the same, so this asks whether TGA is used like tryptophan or like glycine.
         challenge(25, (codes == 4) & (size >= _LEAST_FOR_RARE), handicaps[1] + _GLYCINE_MARGIN)
 
-        chosen = []
-        for reading in readings:
-            wanted = codes[owner] == reading.code
-            if len(pieces := reading.pieces[wanted[reading.pieces]]):
-                parsed = reading.parse.take(np.flatnonzero(wanted[reading.parse.found.piece]))
-                chosen.append(reading._replace(pieces=pieces, parse=parsed))
-        return chosen
+        chosen = (reading.only(codes[owner] == reading.code) for reading in readings)
+        return [reading for reading in chosen if len(reading.pieces)]
 
 
 @kernel

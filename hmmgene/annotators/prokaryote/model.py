@@ -37,6 +37,7 @@ class Model:
     only_code: int | None = None  # if the user chose one
     # For contigs that are called as if they had been given alone; None if there are to be none.
     general: "Model | None" = None
+    signature: Floats | None = None  # four-base words of a genome without its foreign DNA
     longest_foreign: int = 2**62  # bases; a longer contig always gets a genome model
     coding_share: float = 1.0  # of the bases that a genome model was just trained on
     recoded: frozenset[str] = frozenset()  # "Sec" and "Pyl", if the sample has their tRNAs
@@ -64,6 +65,12 @@ class Model:
     def composition(self) -> Table:
         """How well each class predicts DNA of any kind."""
         return content.pair_table(content.chain_steps(self.statistics.composition))
+
+    @functools.cached_property
+    def signature_table(self) -> Table:
+        """As `composition`, with the signature in every lane of one block."""
+        words = self.statistics.composition[0] if self.signature is None else self.signature
+        return content.pair_table(content.chain_steps(np.tile(words, (lanes.WIDTH, 1))))
 
     @functools.cached_property
     def code_rarity(self) -> Floats:

@@ -47,6 +47,8 @@ def model_bytes(model: Model) -> bytes:
         "recoded": sorted(model.recoded),
     }
     arrays = _count_arrays("", model.statistics)
+    if model.signature is not None:
+        arrays["signature"] = model.signature
     if model.general:
         arrays |= _count_arrays("general.", model.general.statistics)
     return _with_networks(ModelFile(KIND, VERSION, header, arrays), model.networks).to_bytes()
@@ -74,6 +76,11 @@ def _build(file: ModelFile) -> Model:
     networks, general = _networks(file), None
     if "general.coding" in file.arrays:
         general = Model("general", _GENERAL_CODE, _counts(file, "general.", "general"), networks)
+    signature = None
+    if "signature" in file.arrays:
+        signature = file.array("signature", np.float64, SHAPES["composition"])
+        if signature.min() <= 0:
+            raise ValueError("signature does not hold counts")
     only_code = file.header["only_code"]
     return Model(
         scope,
@@ -82,6 +89,7 @@ def _build(file: ModelFile) -> Model:
         networks,
         only_code=None if only_code is None else _checked_code(only_code),
         general=general,
+        signature=signature,
         longest_foreign=int(file.number("longest_foreign", least=0)),
         recoded=frozenset(file.header["recoded"]) & {"Sec", "Pyl"},
     )

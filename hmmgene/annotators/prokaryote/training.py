@@ -87,7 +87,7 @@ def _guided(
         seen = fitting.expected_counts(Reader.of(layout, model, rules, evidence))
         model = fitting.refitted(guess, seen)
     counts = {"genes_used": len(known), "genes_broken_partial_or_short": listed - len(known)}
-    return replace(model.rounded(), recoded=finder.model.recoded), counts
+    return replace(finder.model, statistics=model.rounded().statistics), counts
 
 
 def _annotated(

@@ -8,6 +8,7 @@ import numpy as np
 from hmmgene.annotators.prokaryote.candidates.orfs import GeneRules
 from hmmgene.annotators.prokaryote.codes import Reader
 from hmmgene.annotators.prokaryote.learning.counting import count
+from hmmgene.annotators.prokaryote.learning.signature import main_signature
 from hmmgene.annotators.prokaryote.model import Model
 from hmmgene.annotators.prokaryote.scoring.composition import class_fits
 from hmmgene.annotators.prokaryote.scoring.statistics import (
@@ -35,6 +36,7 @@ _GENOME_WINDOW = 120_000  # bases; a changed base seldom moves one of so few cut
 _METAGENOME_WINDOW = 10_000  # many members are sampled
 _OPENING_BASES = 150_000  # that give the first guess and the genetic code
 _STRETCH = 6000  # bases; enough for a few whole genes
+_SIGNATURE_BASES, _NATIVE_SHARE = 1_000_000, 0.7  # with less native DNA, a sample is a mixture
 _LONGEST_PHAGE = 500_000  # bases
 _USUAL_MAJORITY = 0.6  # more than half, as a recoded stretch may show no sign of it
 # Most foreign genes are close to their host in GC content, and a little poorer. The remaining
@@ -123,8 +125,10 @@ def self_train(
         model.scorer(code)  # built once, before the threads need it
         seen = summed(ordered_map(learn, in_parts(_thinned(sample, limit)), threads))
         model = refitted(guess, seen)
-    coding_bases = seen.lengths[0, 1]
-    return replace(model.rounded(), coding_share=coding_bases / len(sample.bases))
+    windows = _thinned(sample, _SIGNATURE_BASES)
+    signature, _ = main_signature(windows, general.statistics.composition, _NATIVE_SHARE)
+    coding_share = seen.lengths[0, 1] / len(sample.bases)
+    return replace(model.rounded(), signature=signature, coding_share=coding_share)
 
 
 def expected_counts(reader: Reader, code: int | None = None) -> Statistics:
