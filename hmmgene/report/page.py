@@ -13,8 +13,9 @@ from hmmgene._version import __version__
 from hmmgene.io.atomic import atomic_open
 from hmmgene.io.text import read_lines
 from hmmgene.report.excerpts import EXCERPT_SAMPLES, excerpt
-from hmmgene.report.table import FEWEST_PEERS, Row, Sample, filled_columns, foreign_kind
+from hmmgene.report.table import FEWEST_PEERS, Row, Sample, filled_columns
 from hmmgene.report.tracks import track_files
+from hmmgene.running.verdicts import foreign_kind
 
 _MOST_CONTIGS = 8  # of another kind, listed for each sample
 _STATUSES = {"failed": "error", "outlier": "outliers", "warning": "warnings"}  # and their columns

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from hmmgene.io.atomic import atomic_open
 from hmmgene.report.columns import COLUMNS, Column
+from hmmgene.running.verdicts import foreign_kind
 
 Row = dict[str, Any]
 
@@ -56,11 +57,6 @@ def summarise(samples: Sequence[Sample]) -> list[Row]:
         for row in group:
             row["peers"] = peers
     return rows
-
-
-def foreign_kind(summary: Mapping[str, Any]) -> str:
-    """The kind of contig that contaminates a sample."""
-    return "prokaryote" if summary["mode"] == "eukaryote" else "eukaryote"
 
 
 def _row(sample: Sample) -> Row:

@@ -22,6 +22,7 @@ from hmmgene.running.outputs import file_name, file_stem, text_formats
 from hmmgene.running.statistics import Statistics
 from hmmgene.running.summary import Summary, summarise, to_json
 from hmmgene.running.tasks import TASKS
+from hmmgene.running.verdicts import assembly_warnings
 
 _REGIONS_AT_ONCE = 50_000
 
@@ -67,7 +68,9 @@ def _gene_share(annotation: Annotation, formats: Sequence[str], description: Sum
         tag_count = give_provisional_tags(features, rename)
     statistics = Statistics()
     statistics.count_genes(features)
-    statistics.count_kinds(annotation.contigs, contig_kinds(annotation, sample))
+    kinds = contig_kinds(annotation, sample)
+    statistics.count_kinds(annotation.contigs, kinds)
+    statistics.note_mimag_rnas(annotation, kinds)
     return Rendered(_texts(annotation, formats, sample), statistics, tag_count)
 
 
@@ -139,9 +142,8 @@ def write_results(
     still_valid = settle_earlier_files(stage.parent / name, summary, inputs)
     summary["files"] = sorted(summary["files"] + still_valid)
     draft(stage, name).write_text(to_json(summary))
-    if summary.get("needs_polishing"):
-        message = "%s: %d frameshifts inside genes suggest that the assembly needs polishing"
-        logging.getLogger("hmmgene").warning(message, sample, summary["counts"]["frameshifts"])
+    for warning in assembly_warnings(summary):
+        logging.getLogger("hmmgene").warning("%s: %s", sample, warning)
     return summary
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmmgene.features import (
+    Annotation,
     BrokenGene,
     ContigKind,
     Feature,
@@ -101,6 +102,13 @@ class Statistics:
             lengths = contigs.lengths[names == kind]
             self.contig_kinds[kind].update(contigs=len(lengths), bases=int(lengths.sum()))
 
+    def note_mimag_rnas(self, annotation: Annotation, kinds: Sequence[ContigKind]) -> None:
+        """An organelle's RNA genes say nothing about how complete a prokaryote's genome is."""
+        contigs = zip(annotation.contigs.names, kinds, strict=True)
+        others = {name for name, each in contigs if each.kind in ("organelle", "eukaryote")}
+        genes = of_kind(RnaGene, annotation.features)
+        self.mimag_rnas |= mimag_rnas(gene for gene in genes if gene.contig not in others)
+
     def count_genes(self, features: Sequence[Feature]) -> None:
         """The features that `hmmgene genes` finds, whose only regions are CRISPR arrays."""
         coding = coding_genes(features)
@@ -148,7 +156,6 @@ class Statistics:
     def _count_rna(self, genes: Sequence[RnaGene]) -> None:
         self.counts.update(gene.type.lower() for gene in genes)
         self.tallies["rna_products"].update(gene.product for gene in genes)
-        self.mimag_rnas |= mimag_rnas(genes)
 
     def _count_spliced(self, genes: Sequence[SplicedGene]) -> None:
         """Exons, introns and support are those of each gene's likeliest transcript."""

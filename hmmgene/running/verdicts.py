@@ -1,6 +1,6 @@
-"""What a prokaryote's genes say about the quality of its assembly."""
+"""What a sample's genes and contigs say about the quality of its assembly."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from hmmgene.features import RnaGene
@@ -17,6 +17,8 @@ _NOT_AMONG_THE_TWENTY = {"Sec", "Pyl", "Xxx"}
 _FRAMESHIFTS_PER_STOP = 3
 _MOST_EXCESS_PER_GENE = 0.025  # finished genomes reach 0.02
 _LEAST_FRAMESHIFTS = 10  # fewer can be chance, however small the genome
+
+_MOST_FOREIGN = 0.05  # of the bases; MIMAG's limit on the contamination of a high-quality genome
 
 
 def mimag_rnas(genes: Iterable[RnaGene]) -> set[str]:
@@ -46,3 +48,22 @@ def needs_polishing(counts: Mapping[str, int]) -> bool:
     frameshifts = counts["frameshifts"]
     excess = frameshifts - _FRAMESHIFTS_PER_STOP * counts["internal_stops"]
     return frameshifts >= _LEAST_FRAMESHIFTS and excess > _MOST_EXCESS_PER_GENE * counts["genes"]
+
+
+def foreign_kind(summary: Mapping[str, Any]) -> str:
+    """The kind of contig that contaminates a sample."""
+    return "prokaryote" if summary["mode"] == "eukaryote" else "eukaryote"
+
+
+def assembly_warnings(summary: Mapping[str, Any]) -> Iterator[str]:
+    """What should not wait until somebody opens the summary. A metagenome may hold any kind."""
+    counts = summary["counts"]
+    if summary.get("needs_polishing"):
+        frameshifts = f"{counts['frameshifts']} frameshifts inside genes"
+        yield f"{frameshifts} suggest that the assembly needs polishing"
+    if summary.get("mode") in ("prokaryote", "eukaryote"):
+        kind = foreign_kind(summary)
+        foreign = summary["contig_kinds"].get(kind, {"bases": 0})["bases"]
+        if foreign > _MOST_FOREIGN * counts["bases"]:
+            share = f"{foreign / counts['bases']:.0%} of the bases"
+            yield f"possible contamination: {share} are in contigs that look like a {kind}'s"

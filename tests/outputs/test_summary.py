@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
 from hmmgene.features import ContigKind, RnaGene
-from hmmgene.running.verdicts import mimag_rnas, mimag_verdict, needs_polishing
+from hmmgene.running.verdicts import assembly_warnings, mimag_rnas, mimag_verdict, needs_polishing
 
 AMINO_ACIDS = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile2 Leu Lys fMet Phe Pro Ser Thr Trp".split()  # noqa: SIM905
 
@@ -63,3 +64,26 @@ def test_frameshifts_without_stops_ask_for_polishing():
     assert needs_polishing({"genes": 4000, "frameshifts": 400, "internal_stops": 10})
     assert not needs_polishing({"genes": 4000, "frameshifts": 400, "internal_stops": 200})
     assert not needs_polishing({"genes": 50, "frameshifts": 4, "internal_stops": 0})
+
+
+def test_an_organelles_rnas_do_not_count_for_mimag(made_up, summarise):
+    organelle = made_up("draft")
+    organelle.contig_kinds = [ContigKind("organelle", 0.9, 11)] * 2
+    summary = summarise(made_up("circle"), organelle)
+    assert summary["counts"]["rrna"] == 2
+    assert summary["mimag"] == {"has_rnas": False, "rrnas": [], "trna_amino_acids": 0}
+
+
+@pytest.mark.parametrize(
+    ("mode", "eukaryotic", "expected"),
+    [
+        ("prokaryote", 4, ""),
+        ("prokaryote", 6, "6%"),
+        ("eukaryote", 70, "30%"),
+        ("metagenome", 50, ""),
+    ],
+)
+def test_much_contamination_gets_a_warning(mode, eukaryotic, expected):
+    kinds = {"eukaryote": {"bases": eukaryotic}, "prokaryote": {"bases": 100 - eukaryotic}}
+    summary = {"mode": mode, "contig_kinds": kinds, "counts": {"bases": 100}}
+    assert "".join(re.findall(r"\d+%", "".join(assembly_warnings(summary)))) == expected
