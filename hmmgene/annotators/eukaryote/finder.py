@@ -30,6 +30,8 @@ from hmmgene.sequence.pieces import Mask
 
 # Bounds the memory. Python's own share of the work leaves nothing for more threads to gain.
 MOST_CHUNKS_AT_ONCE = 8
+# A mammal's chromosome has millions of candidates, so each chunk drops its hopeless ones.
+_LEAST_POSTERIOR = 1e-5
 
 
 class Finder:
@@ -93,9 +95,15 @@ class Finder:
         exons, inputs = self.screened(layout, favoured)
         scores = forward(self.model.network, inputs, standard_codons(self.model.genetic_code))
 
+        exons = exons._replace(score=exons.score + scores.exon_scores)
+        if favoured is None and self.model.tables.is_sparse:
+            content = IntronContent.from_scores(inputs.bins, scores.bin_scores)
+            in_chunk = self.posteriors(Candidates(exons, layout.forward_pieces, content))
+            exons = take(exons, in_chunk.exons > _LEAST_POSTERIOR)
+
         shift = layout.shift_to_source(exons.start)
         start, end = exons.start + shift, exons.end + shift
-        exons = exons._replace(start=start, end=end, score=exons.score + scores.exon_scores)
+        exons = exons._replace(start=start, end=end)
         bins = chunk.clipped_to_cores(inputs.bins + layout.shift_to_source(inputs.bins[:, :1]))
         content = IntronContent.from_scores(bins, scores.bin_scores)
         return take(exons, chunk.owns(start, end)), take(content, bins[:, 0] < bins[:, 1])

@@ -156,6 +156,9 @@ def _from_version_1(old: ModelFile) -> ModelFile:
         for index, name in enumerate(list(_SCREEN)[1:]):
             for part in Perceptron._fields:
                 arrays[f"{name}.{part}"] = old.arrays[f"network{index}.{part}"]
+        header["calibration"] = dict(
+            zip(Calibration._fields, old.header["calibration"], strict=True)
+        )
         arrays["screen_lengths"] = old.arrays["length_weights"]
         for name in _NETWORK_OUTPUTS:
             arrays[f"network.{name}"] = arrays[f"network.{name}"] * np.float16(_VERSION_1_SHARE)
