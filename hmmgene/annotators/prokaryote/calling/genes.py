@@ -28,7 +28,7 @@ from hmmgene.sequence.layout import Layout
 
 # Probabilities are those of being listed by an annotation, and annotations leave real genes out,
 # the smallest most of all. So by default a whole gene needs less than even odds.
-PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD = 0.5, 0.45, 0.27
+PARTIAL_THRESHOLD, DEFAULT_THRESHOLD, SMALL_THRESHOLD = 0.5, 0.45, 0.26
 SMALL_GENE = 153  # bases; a shorter gene's protein has under 50 residues
 LEAST_LISTED = 0.01  # probability of an alternative start or gene
 
