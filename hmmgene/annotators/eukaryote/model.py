@@ -50,7 +50,7 @@ _TABLES: dict[str, tuple[type, tuple[int, ...]]] = {
     "phases": (np.float64, (FRAMES,)),
 }
 _SIGNED_TABLES = "gc_bounds", "content", "signal_odds"  # logarithms are taken of all the others
-# The screen's networks, in the order of `ScreenWeights.networks`, with their inputs.
+# The screen's networks, in the order of `ScreenWeights`, with their inputs.
 _SCREEN = {
     "filter": FILTER_INPUTS.names,
     **{f"screen_{signal}": END_INPUTS.names for signal in SIGNAL_NAMES},

@@ -1,4 +1,4 @@
-"""The screen: it keeps about one candidate in six, and nearly every real exon."""
+"""The screen: it drops most candidates, so that the shared network has few to score."""
 
 from typing import NamedTuple
 
