@@ -33,8 +33,8 @@ def variant_inputs(
     events = np.array([(each.donor, each.acceptor, each.reads) for each in variants], np.int64)
     donor, acceptor, reads = events.T.copy()
     junctions, exons = evidence.junctions, coding_exons(called)
-    gene_reads = np.bincount(exons.owner, np.log1p(junctions.donors.at(exons.three)))
-    gene_reads = gene_reads / np.maximum(np.bincount(exons.owner) - 1, 1)
+    summed = np.bincount(exons.owner, np.log1p(junctions.donors.at(exons.three)))
+    gene_reads = summed / np.maximum(np.bincount(exons.owner) - 1, 1)
     proteins = np.append(evidence.introns.proteins, 0)[evidence.intron_rows(donor, acceptor)]
     columns = {
         "reads": np.log1p(reads),
