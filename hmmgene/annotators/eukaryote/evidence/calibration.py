@@ -8,7 +8,7 @@ from hmmgene.annotators.eukaryote.decoding.calibration import Calibration
 from hmmgene.annotators.eukaryote.evidence.inputs import log_odds
 from hmmgene.annotators.eukaryote.evidence.nested import Parse
 from hmmgene.annotators.eukaryote.evidence.scoring import Described
-from hmmgene.annotators.eukaryote.evidence.weights import CALIBRATION_TRUST, Columns, change
+from hmmgene.annotators.eukaryote.evidence.weights import Columns, change
 from hmmgene.compute.arrays import Floats
 from hmmgene.compute.networks import NamedNetwork, logistic
 
@@ -20,8 +20,8 @@ class Stated(NamedTuple):
     context: Columns
     evidence: Columns
 
-    def corrected(self, network: NamedNetwork) -> Floats:
-        changes = CALIBRATION_TRUST * change(network, self.context, self.evidence)
+    def corrected(self, network: NamedNetwork, trust: float) -> Floats:
+        changes = trust * change(network, self.context, self.evidence)
         corrected = logistic(log_odds(self.probability) + changes)
         return np.where(changes == 0, self.probability, corrected)
 

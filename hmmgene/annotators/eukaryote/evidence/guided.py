@@ -11,12 +11,17 @@ from hmmgene.annotators.eukaryote.evidence import isoforms
 from hmmgene.annotators.eukaryote.evidence.calibration import stated
 from hmmgene.annotators.eukaryote.evidence.nested import Parse, parse_with_nested_genes
 from hmmgene.annotators.eukaryote.evidence.placed import PlacedEvidence
-from hmmgene.annotators.eukaryote.evidence.scoring import Described, describe, favoured_sites
+from hmmgene.annotators.eukaryote.evidence.scoring import (
+    Described,
+    describe,
+    favoured_sites,
+    with_changes,
+)
 from hmmgene.annotators.eukaryote.evidence.structures import Structure, structures_of
 from hmmgene.annotators.eukaryote.evidence.support import add_support, hint_counts
 from hmmgene.annotators.eukaryote.evidence.utrs import add_utrs
 from hmmgene.annotators.eukaryote.evidence.variants import find_variants
-from hmmgene.annotators.eukaryote.evidence.weights import Weights, stored_weights
+from hmmgene.annotators.eukaryote.evidence.weights import CALIBRATION_TRUST, Weights, stored_weights
 from hmmgene.annotators.eukaryote.finder import Finder
 from hmmgene.annotators.eukaryote.genes import (
     build_transcript,
@@ -34,6 +39,8 @@ from hmmgene.options import GeneOptions
 from hmmgene.sequence.dna import Contigs
 
 NESTED_IN = "nested_in"  # the attribute that names the gene in whose intron a gene lies
+# In nats. Self-training takes a gene that it misses for no gene, and so learns to miss more.
+_TRAINING_BONUS = 1.5
 
 
 class Decoded(NamedTuple):
@@ -42,7 +49,7 @@ class Decoded(NamedTuple):
 
     @property
     def candidates(self) -> Candidates:
-        """With the finder's own scores."""
+        """Without the scores from evidence."""
         return self.described.candidates
 
 
@@ -72,12 +79,16 @@ class GuidedFinder:
         """With `origins`, each contig is a slice that begins there in the contig of its name."""
         return PlacedEvidence(self._evidence, contigs, origins)
 
-    def decode(self, placed: PlacedEvidence, threads: int = 1) -> Decoded | None:
-        """None if no contig could hold an exon."""
+    def decode(
+        self, placed: PlacedEvidence, threads: int = 1, gene_bonus: float = 0
+    ) -> Decoded | None:
+        """None if no contig could hold an exon. `gene_bonus` is added to each gene's score."""
         candidates = self._finder.candidates(placed.axis.contigs, threads, favoured_sites(placed))
         if candidates is None:
             return None
-        return self.decode_described(describe(self._finder, candidates, placed, threads), threads)
+        described = describe(self._finder, candidates, placed, threads)
+        favoured = with_changes(candidates, gene_bonus * described.exons.has_start)
+        return self.decode_described(replace(described, candidates=favoured), threads)
 
     def decode_described(self, described: Described, threads: int = 1) -> Decoded:
         parse = parse_with_nested_genes(self._finder, described, self._weights, threads)
@@ -91,8 +102,11 @@ class GuidedFinder:
         if not calls:
             return []
         stated_exons, stated_genes = stated(decoded.parse, decoded.described, model.calibration)
-        of_exons = stated_exons.corrected(self._weights.exon_calibration)
-        of_genes = stated_genes.corrected(self._weights.gene_calibration).tolist()
+        # A model that was calibrated on its species' annotation already knows how often that
+        # differs from a likely call, which simulated evidence cannot teach.
+        trust = 0 if model.origin.get("method") == "supervised" else CALIBRATION_TRUST
+        of_exons = stated_exons.corrected(self._weights.exon_calibration, trust)
+        of_genes = stated_genes.corrected(self._weights.gene_calibration, trust).tolist()
         each_calls = np.split(of_exons, np.cumsum([len(call.exons) for call in calls])[:-1])
         genes = []
         for call, own, whole in zip(calls, each_calls, of_genes, strict=True):
@@ -129,7 +143,7 @@ def gene_caller(evidence: Evidence) -> GeneCaller:
     ) -> list[SplicedGene]:
         guided, (names, starts) = GuidedFinder(finder, evidence), zip(*origins, strict=True)
         placed = guided.place(replace(stretches, names=list(names)), np.array(starts))
-        decoded = guided.decode(placed)
+        decoded = guided.decode(placed, gene_bonus=_TRAINING_BONUS)
         return guided.called_genes(stretches, decoded, EVERY_CALL) if decoded else []
 
     return call

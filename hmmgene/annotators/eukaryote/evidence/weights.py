@@ -17,7 +17,7 @@ from hmmgene.io.model_file import STORED_MODELS, ModelFile, ModelFormat
 PATH = STORED_MODELS / "evidence" / "weights.npz"
 # The networks learn mostly on simulated evidence, which agrees with an annotation more often than
 # real evidence does. So their scores, and their corrections to probabilities, count only in part.
-SCORE_TRUST, CALIBRATION_TRUST = 0.85, 0.4
+SCORE_TRUST, CALIBRATION_TRUST = 0.85, 0.6
 _ROWS_AT_ONCE = 4096  # their inputs fit in the processor's cache
 
 Columns = Mapping[str, NDArray]
