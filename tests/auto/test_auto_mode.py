@@ -196,3 +196,10 @@ def test_an_option_for_another_kind_is_not_dropped_silently(caplog):
     assert "start_codons does not apply in eukaryote mode" in caplog.text
     with pytest.raises(UsageError, match="circular does not apply in eukaryote mode"):
         find_genes(PLANT[:20_000], model="arabidopsis", circular=True)
+
+
+def test_a_small_genome_beside_a_large_one_keeps_its_code(bacterial_dna):
+    small = BACTERIUM + reverse_complement(BACTERIUM[:105_000])
+    genes = find_genes({"large": bacterial_dna, "small": small}, features="cds")
+    assert genes.summary["mode"] == "metagenome"
+    assert {(gene.contig, gene.genetic_code) for gene in genes} == {("large", 11), ("small", 4)}

@@ -21,14 +21,27 @@ def main_signature(windows: Contigs, general: Floats, share: float) -> tuple[Flo
     best_general = np.einsum("wk,ck->wc", words, _log_steps(general)).max(1)
     is_main = np.ones(len(words), np.bool_)
     for _ in range(_ROUNDS):
-        forward = words[is_main].sum(0).reshape(4, 4, 4, 4) + 1
-        signature = (forward + forward[::-1, ::-1, ::-1, ::-1].T).ravel().astype(np.float64)
+        signature = _on_both_strands(words[is_main].sum(0))
         own = np.einsum("wk,k->w", words, _log_steps(signature)[0])
         lead = (own - best_general) / np.maximum(lengths, 1)
         # The windows that the pooled counts suit best draw them towards their own genome.
         order = np.argsort(-lead, kind="stable")
         is_main[order] = np.cumsum(lengths[order]) - lengths[order] <= share * lengths.sum()
     return signature, lead
+
+
+def divergence(first: Bases, second: Bases) -> float:
+    """The nats for a base by which `second`'s own words predict it better than `first`'s do."""
+    theirs, own = (
+        _on_both_strands(_count_words(bases, np.array([0, len(bases)]))[0])
+        for bases in (first, second)
+    )
+    return float((own * (_log_steps(own) - _log_steps(theirs))).sum() / own.sum())
+
+
+def _on_both_strands(counts: Weights) -> Floats:
+    forward = counts.reshape(4, 4, 4, 4) + 1
+    return (forward + forward[::-1, ::-1, ::-1, ::-1].T).ravel().astype(np.float64)
 
 
 def _log_steps(counts: Floats) -> Weights:
