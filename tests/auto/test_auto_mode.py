@@ -168,6 +168,8 @@ def test_the_human_mitochondrion_gets_its_thirteen_proteins(turn, circular):
         start = real.start if real.strand == 1 else real.end
         assert called_starts & {start, start + 6}, real.id  # ATA and then ATG open two genes
     assert all("*" not in gene.protein[:-1] for gene in genes)
+    # COX3, ND3, ND4 and CYTB end in a T that the poly(A) tail completes.
+    assert sorted(len(gene.protein) for gene in genes if gene.partial_right) == [115, 261, 380, 459]
 
 
 def test_a_nuclear_copy_of_mitochondrial_dna_makes_no_organelle():

@@ -17,7 +17,7 @@ from hmmgene.annotators.organelle.markers import (
     Matches,
     find_matches,
 )
-from hmmgene.annotators.rna.finder import find_rna
+from hmmgene.annotators.rna.finder import find_in_layout
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.networks import logistic
 from hmmgene.features import Annotation, Gene, Track
@@ -32,6 +32,7 @@ from hmmgene.sequence.genetic_codes import (
     genetic_code,
     residue_table,
 )
+from hmmgene.sequence.intervals import Intervals
 from hmmgene.sequence.layout import Layout, lay_out
 from hmmgene.sequence.pieces import Mask
 from hmmgene.sequence.strands import Strands
@@ -73,21 +74,20 @@ class MitochondrionFinder:
         kinds, features = self.options.features, []
         for index in range(len(contigs)):
             contig = contigs.part(index, index + 1)
-            found: list[Any] = list(self._genes(contig)) if not kinds or "cds" in kinds else []
-            if kinds != ("cds",):
-                circular, mask = self.options.circular, self.mask
-                found += find_rna(
-                    contig, kinds=kinds, circular=circular, mask=mask, mitochondrial=True
-                )
+            layout = lay_out(contig, self.options.circular, self.mask)
+            rna = find_in_layout(contig, layout, kinds, mitochondrial=True)
+            found: list[Any] = list(rna.features)
+            if not kinds or "cds" in kinds:
+                found += self._genes(contig, layout, rna.spans)
             features += sorted(found, key=lambda feature: feature.start)
         return Annotation(contigs, features, _tracks(contigs, features) if tracks else {})
 
-    def _genes(self, contig: Contigs) -> Iterator[Gene]:
+    def _genes(self, contig: Contigs, layout: Layout, rna_spans: Intervals) -> Iterator[Gene]:
         options, code = self.options, genetic_code(self.code)
-        layout = lay_out(contig, options.circular, self.mask)
         strands, length = Strands(*layout[:4]), len(contig.bases)
         matches = find_matches(strands, self.markers, self.code)
-        frames = _frames(strands, matches, code, self.markers, options)
+        short_stops = _incomplete_stops(strands, rna_spans, code)
+        frames = _frames(strands, matches, short_stops, code, self.markers, options)
         placed = []
         for frame in _without_rivals(frames, layout.size):
             left, right = _forward_span(frame, layout.size)
@@ -139,8 +139,24 @@ def _codon_scores(bases: dna.Bases, code: int, markers: Markers) -> Floats:
     return np.append(np.log(in_proteins / by_chance), 0)[residues]
 
 
+def _incomplete_stops(strands: Strands, rna_spans: Intervals, code: GeneticCode) -> Indices:
+    """Where T or TA lies just before a tRNA. The transcript is cut at the tRNA, and its poly(A)
+    tail then completes the stop codon."""
+    edges = np.concatenate([rna_spans[:, 0], strands.size - rna_spans[:, 1]])
+    bases = strands.bases
+    ends_in_t = edges[bases[edges - 1] == dna.T] - 1
+    ends_in_ta = edges[(bases[edges - 2] == dna.T) & (bases[edges - 1] == dna.A)] - 2
+    places = np.sort(np.concatenate([ends_in_t, ends_in_ta]))
+    return places[~code.is_stop[strands.codons[places]]]
+
+
 def _frames(
-    strands: Strands, matches: Matches, code: GeneticCode, markers: Markers, options: GeneOptions
+    strands: Strands,
+    matches: Matches,
+    short_stops: Indices,
+    code: GeneticCode,
+    markers: Markers,
+    options: GeneOptions,
 ) -> Iterator[_Frame]:
     """Every stretch from stop to stop that has a start."""
     start_priors = np.full(UNKNOWN_CODON + 1, -np.inf)
@@ -153,7 +169,8 @@ def _frames(
         for offset in range(3):
             places = np.arange(first + offset, last - 2, 3)
             after_stops = np.flatnonzero(code.is_stop[strands.codons[places]]) + 1
-            for whole in np.split(places, after_stops):
+            at_short_stops = np.flatnonzero(np.isin(places, short_stops))
+            for whole in np.split(places, np.union1d(after_stops, at_short_stops)):
                 if 3 * len(whole) < _SHORTEST_FRAME:
                     continue
                 for stretch in _one_for_each_family(whole, matches):
@@ -163,7 +180,9 @@ def _frames(
                     priors[0] = _OPEN_START if is_open else priors[0]
                     frame = _best_start(stretch, scores[codons], priors, matches)
                     lacks_stop = not code.is_stop[codons[-1]]
-                    if frame and not (lacks_stop and options.closed_ends):
+                    if frame and not (
+                        lacks_stop and options.closed_ends and stretch[-1] == places[-1]
+                    ):
                         lacks_start = bool(is_open and frame.start == stretch[0])
                         yield frame._replace(
                             piece=piece, lacks_start=lacks_start, lacks_stop=lacks_stop
@@ -178,7 +197,7 @@ def _matches_within(places: Indices, matches: Matches) -> Indices:
 
 
 def _one_for_each_family(places: Indices, matches: Matches) -> list[Indices]:
-    """A gene without a whole stop codon can share its frame with the next, as human ND3 does.
+    """A gene whose incomplete stop codon was not found can share its frame with the next.
 
     The first then ends with its last match.
     """

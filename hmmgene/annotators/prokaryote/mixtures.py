@@ -35,7 +35,7 @@ def _has_unrelated_chromosome(sequences: Sequences) -> bool:
     chromosomes = [
         batch[index]
         for batch in sequences.batches()
-        for index in np.flatnonzero(batch.lengths >= _SHORTEST_CHROMOSOME)
+        for index in np.flatnonzero(batch.lengths >= _SHORTEST_CHROMOSOME).tolist()
     ]
     chromosomes.sort(key=len, reverse=True)
     return any(divergence(chromosomes[0], other) > _UNRELATED for other in chromosomes[1:])
