@@ -87,7 +87,7 @@ class GuidedFinder:
         if candidates is None:
             return None
         described = describe(self._finder, candidates, placed, threads)
-        favoured = with_changes(candidates, gene_bonus * described.exons.has_start)
+        favoured = with_changes(candidates, np.where(described.exons.has_start, gene_bonus, 0.0))
         return self.decode_described(replace(described, candidates=favoured), threads)
 
     def decode_described(self, described: Described, threads: int = 1) -> Decoded:
