@@ -8,6 +8,7 @@ import re
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,12 +67,11 @@ class Sequences:
         self._checked = False
 
     def batches(self, lower_case: bool = False) -> Iterator[Contigs]:
-        """Whole contigs: a few megabases at a time, or one long contig alone.
-
-        Soft-masking is read on request, and may then come with later passes too.
-        """
-        if kept := self._kept.get(lower_case) or self._kept.get(True):
-            return iter(kept)
+        """Whole contigs: a few megabases at a time, or one long contig alone."""
+        if lower_case in self._kept:
+            return iter(self._kept[lower_case])
+        if True in self._kept:
+            return (replace(batch, lower_case=None) for batch in self._kept[True])
         records = self._records(lower_case) if self._checked else self._checking(lower_case)
         rest = _in_batches(records)
         head: deque[Contigs] = deque()
