@@ -83,6 +83,10 @@ def test_a_sample_of_short_reads_is_judged_as_a_whole():
 def test_a_model_settles_the_mode():
     summary = find_genes(BACTERIUM[:20_000], model="arabidopsis").summary
     assert (summary["mode"], list(summary["contig_kinds"])) == ("eukaryote", ["eukaryote"])
+    modes = [
+        find_genes(dna[:20_000], model="general").summary["mode"] for dna in (BACTERIUM, PLANT)
+    ]
+    assert modes == ["prokaryote", "eukaryote"]
 
 
 @pytest.fixture

@@ -36,9 +36,9 @@ class Finder(Protocol):
 
 
 def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "AutoFinder":
-    """A model or hints settle the mode. Otherwise the sample's own sequence decides."""
+    """A model of one kind, or hints, settle the mode. Otherwise the sequence decides."""
     composition: Composition | None = None
-    if options.model:
+    if options.model and options.model != _SHARED_MODEL:
         mode, composition = _mode_of_model(options.model, bool(options.hints))
         training, reason = sequences, f"the model {options.model} is for that mode"
     elif options.hints:
@@ -58,17 +58,14 @@ def prepare(sequences: Sequences, options: GeneOptions, threads: int) -> "AutoFi
 
 def looks_eukaryotic(sequences: Sequences, options: GeneOptions) -> bool:
     """Whether `prepare` would choose the eukaryote mode."""
-    if options.model:
+    if options.model and options.model != _SHARED_MODEL:
         return _mode_of_model(options.model, bool(options.hints))[0] == "eukaryote"
     return bool(options.hints) or survey(sequences, 1).composition.kind == "eukaryote"
 
 
 def _mode_of_model(name: str, has_hints: bool) -> tuple[Mode, Composition | None]:
     """A model that auto mode saved goes on judging each contig, as its sample's run did."""
-    kinds = stored_model_kinds(name)
-    if "prokaryote" in kinds and not has_hints:
-        return "prokaryote", None
-    if "eukaryote" in kinds:
+    if "eukaryote" in stored_model_kinds(name):
         return "eukaryote", None
     with open_model(name, None) as file:
         if file.kind == "eukaryote" or has_hints:
