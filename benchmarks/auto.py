@@ -134,8 +134,8 @@ def _f1(settings: Settings, folder: Path, records: dict[str, dna.Bases], *flags:
 
 def _mixtures(settings: Settings) -> Iterator[dict[str, object]]:
     data = settings.data / "data"
-    # A tenth of the contaminated fungus is bacterial.
-    for names in (*MIXTURES, ("eukaryote/aspergillus/test", "refseq/nanoarchaeum_equitans")):
+    # An eighth of the contaminated fungus is bacterial.
+    for names in (*MIXTURES, ("eukaryote/aspergillus/test", "refseq/mycoplasma_genitalium")):
         members = {data / name: _read(data / name) for name in names}
         mixture = {name: bases for own in members.values() for name, bases in own.items()}
         for folder, own in members.items():
