@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hmmgene.errors import InputError
-
-FilePath = str | os.PathLike[str]
+from hmmgene.io.pipes import FilePath as FilePath
 
 # Marks the staging folders of one piece of work, so that what a kill left behind can be told from
 # the folders of a command that still runs.

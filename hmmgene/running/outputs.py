@@ -79,12 +79,6 @@ def job_files(options: Options, sample: str, outputs: Iterable[str] | None = Non
     return JobFiles(certain, possible + (_track_files(task, sample) if "tracks" in chosen else []))
 
 
-def every_file(task: Task, sample: str) -> list[str]:
-    """All that the task can write under any options, but for the tracks of `segment`."""
-    formats = [*text_formats(task_outputs(task), None), "json"]
-    return [file_name(task, sample, name) for name in formats] + _track_files(task, sample)
-
-
 def _track_files(task: Task, sample: str) -> list[str]:
     tracks, stem = _TRACK_NAMES.get(task.name, ()), file_stem(sample)
     return [f"{stem}.{track}.{suffix}" for track in tracks for suffix in _TRACK_SUFFIXES]

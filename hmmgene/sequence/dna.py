@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hmmgene.sequence.intervals import runs_of
+
 Bases = NDArray[np.uint8]
 
 A, C, G, T, UNKNOWN = range(5)
@@ -94,7 +96,7 @@ class Contigs:
         """The contigs for which `chosen` is true."""
         if chosen.all():
             return self
-        runs = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+        runs = runs_of(chosen)
         return Contigs.join([self.part(0, 0), *(self.part(first, last) for first, last in runs)])
 
     def part(self, first: int, last: int) -> "Contigs":

@@ -139,7 +139,7 @@ class AutoFinder:
         kinds, routes = routing.route(contigs, self._composition, self._options.code)
         parts = []
         for route, chosen in routes.items():
-            own = contigs if len(routes) == 1 else contigs.select(chosen)
+            own = contigs.select(chosen)
             part = self._finder(route).annotate(own, tracks=tracks, threads=threads)
             if route.kind == "eukaryote" and "cds" not in (self._options.features or ["cds"]):
                 part.features = []

@@ -9,7 +9,7 @@ import numpy as np
 from hmmgene.annotators.auto.model import KindModel, stored_model
 from hmmgene.annotators.auto.sketch import LONGEST_WINDOW
 from hmmgene.annotators.auto.traits import spread_windows
-from hmmgene.annotators.organelle.markers import Markers, stored_markers
+from hmmgene.annotators.organelle.markers import stored_markers
 from hmmgene.annotators.organelle.recognition import (
     LEAST_WEIGHT,
     LONGEST_ORGANELLE,
@@ -54,13 +54,13 @@ def judge(contigs: Contigs) -> Judgement:
     return _judged[key]
 
 
-def judge_with(contigs: Contigs, model: KindModel, markers: Markers | None = None) -> Judgement:
+def judge_with(contigs: Contigs, model: KindModel) -> Judgement:
     lengths, log_odds = contigs.lengths, np.zeros(len(contigs))
     judged = np.flatnonzero(lengths >= SHORTEST_JUDGED)
     if not len(judged):
         return Judgement(log_odds, {})
     log_odds[judged] = eukaryote_log_odds(contigs, judged, model)
-    organelles = _organelles(contigs, judged, log_odds[judged], markers)
+    organelles = _organelles(contigs, judged, log_odds[judged])
     is_doubtful = (log_odds > 0) & (lengths <= _LONGEST_RNA_CONTIG)
     if is_doubtful.any():
         log_odds[np.flatnonzero(is_doubtful)[_mostly_rna(contigs.select(is_doubtful))]] = 0
@@ -90,9 +90,7 @@ def eukaryote_log_odds(contigs: Contigs, chosen: Indices, model: KindModel) -> F
     return log_odds
 
 
-def _organelles(
-    contigs: Contigs, judged: Indices, log_odds: Floats, markers: Markers | None
-) -> dict[int, Organelle]:
+def _organelles(contigs: Contigs, judged: Indices, log_odds: Floats) -> dict[int, Organelle]:
     """Looking for markers in every base of a bacterium would add a fifth to its time."""
     lengths, is_compact = contigs.lengths[judged], log_odds < 0
     is_suspect = lengths <= np.where(is_compact, _LONGEST_COMPACT_ORGANELLE, LONGEST_ORGANELLE)
@@ -100,7 +98,7 @@ def _organelles(
         is_suspect[row] = _gc_share(contigs[judged[row]]) < _MOST_GC_OF_SUCH_ORGANELLE
     if not is_suspect.any():
         return {}
-    markers, suspects = markers or stored_markers(), judged[is_suspect]
+    markers, suspects = stored_markers(), judged[is_suspect]
     # A plant's mitochondrion looks like a nucleus, with too few genes for a sample to find one.
     most = np.where(is_compact, _FIRST_WINDOWS, lengths)[is_suspect]
     starts, ends = contigs.offsets[suspects], contigs.offsets[suspects + 1]

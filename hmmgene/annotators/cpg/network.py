@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmgene.annotators.cpg.steps import ACG, LENGTH, TALLIES, Steps, bisect, tally
+from hmmgene.annotators.cpg.steps import ACG, LENGTH, TALLIES, Steps, tally
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.networks import dense
+from hmmgene.compute.search import bisect
 
 RINGS = (1, 4, 12, 36, 108)  # ring i holds the steps from RINGS[i] up to RINGS[i + 1] away
 DIFFERENCES = lanes.WIDTH * (len(RINGS) - 1)

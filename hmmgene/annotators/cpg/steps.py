@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Flags, Floats, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
+from hmmgene.compute.search import bisect
 from hmmgene.compute.threads import ordered_map
 from hmmgene.sequence import dna
 from hmmgene.sequence.dna import Bases, Contigs
@@ -69,16 +70,6 @@ def find_steps(contigs: Contigs, threads: int) -> Steps:
 def _base(bases: Bases, index: int) -> Any:
     """An unsigned index spares the test for a negative one."""
     return np.int64(bases[np.uint64(index)])
-
-
-@inline
-def bisect(ascending: Indices, value: int) -> int:
-    """The last entry that is at most `value`, or else the first."""
-    low, high = 0, len(ascending)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if ascending[middle] <= value else (low, middle)
-    return low
 
 
 @kernel

@@ -18,6 +18,7 @@ from hmmgene.annotators.organelle.markers import (
     find_matches,
 )
 from hmmgene.annotators.rna.finder import find_in_layout
+from hmmgene.annotators.rna.placing import forward_span
 from hmmgene.compute.arrays import Floats, Indices
 from hmmgene.compute.networks import logistic
 from hmmgene.features import Annotation, Gene, Track
@@ -89,8 +90,8 @@ class MitochondrionFinder:
         short_stops = _incomplete_stops(strands, rna_spans, code)
         frames = _frames(strands, matches, short_stops, code, self.markers, options)
         placed = []
-        for frame in _without_rivals(frames, layout.size):
-            left, right = _forward_span(frame, layout.size)
+        for frame in _without_rivals(frames, layout):
+            left, right = forward_span((frame.start, frame.end), layout)
             is_whole = not (frame.lacks_start or frame.lacks_stop)
             is_first_copy = layout.core_starts[frame.piece] <= left < layout.core_ends[frame.piece]
             is_likely = logistic(frame.log_odds) > (options.threshold or 0.5)
@@ -239,16 +240,11 @@ def _best_start(places: Indices, scores: Floats, priors: Floats, matches: Matche
     )
 
 
-def _forward_span(frame: _Frame, size: int) -> tuple[int, int]:
-    is_forward = frame.start < size // 2
-    return (frame.start, frame.end) if is_forward else (size - frame.end, size - frame.start)
-
-
-def _without_rivals(frames: Iterator[_Frame], size: int) -> Iterator[_Frame]:
+def _without_rivals(frames: Iterator[_Frame], layout: Layout) -> Iterator[_Frame]:
     """From the likeliest down, those that no likelier frame overlaps by much."""
-    is_taken = np.zeros(size // 2, np.bool_)
+    is_taken = np.zeros(layout.size // 2, np.bool_)
     for frame in sorted(frames, key=lambda frame: -frame.log_odds):
-        left, right = _forward_span(frame, size)
+        left, right = forward_span((frame.start, frame.end), layout)
         if is_taken[left:right].sum() <= min(_MOST_OVERLAP, (right - left) // 3):
             is_taken[left:right] = True
             yield frame

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hmmgene.compute.arrays import Flags, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
+from hmmgene.compute.search import bisect
 from hmmgene.io.model_file import ModelFile, ModelFormat
 from hmmgene.sequence.genetic_codes import AMINO_ACIDS, residue_table
 from hmmgene.sequence.strands import Strands
@@ -152,20 +153,9 @@ def _find_hits(
             slot = _hash(word)
             passes = bits[slot >> 3] >> (slot & 7) & 1
             if passes & previous and count < len(hits):
-                index = _place_among(words, word)
+                index = bisect(words, word)
                 if words[index] == word:
                     hits[count, 0], hits[count, 1] = position - 3 * (WORD_LENGTH - 1), index
                     count += 1
             previous = passes
     return count
-
-
-@inline
-def _place_among(words: NDArray[np.uint32], word: int) -> int:
-    """The index of the last word that is no greater, or else 0."""
-    low, size = 0, len(words)
-    while size > 1:
-        half = size // 2
-        low += half * (words[low + half] <= word)
-        size -= half
-    return low

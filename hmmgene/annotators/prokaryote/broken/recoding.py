@@ -31,14 +31,14 @@ from hmmgene.annotators.prokaryote.scoring.scorer import Scorer
 from hmmgene.annotators.prokaryote.scoring.starts import StartTables
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.sequence.dna import decode
-from hmmgene.sequence.genetic_codes import CODONS, GeneticCode
+from hmmgene.sequence.genetic_codes import AMINO_ACIDS, CODONS, GeneticCode
 
 AminoAcid = Literal["Sec", "Pyl"]
 # The codon of each, and its letter in a protein.
 RECODED: dict[AminoAcid, tuple[str, str]] = {"Sec": ("TGA", "U"), "Pyl": ("TAG", "O")}
 SKIPPED_BASE = 1  # the `width` of a programmed frameshift, which costs no codon
 
-LETTERS = "ACDEFGHIKLMNPQRSTVWYX*"
+LETTERS = f"{AMINO_ACIDS}X*"
 CONTEXT_REACH = 10  # residues on each side of the recoded one
 CONTEXT_WIDTH = 2 * CONTEXT_REACH + 1
 LEAST_CONTEXT_SCORE = 46  # in BLOSUM62's half bits; chance reaches it once in dozens of genomes

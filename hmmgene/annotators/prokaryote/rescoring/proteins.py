@@ -11,10 +11,10 @@ from hmmgene.compute import lanes
 from hmmgene.compute.arrays import Floats, Indices, Weights
 from hmmgene.compute.jit import inline, kernel
 from hmmgene.compute.networks import Perceptron
-from hmmgene.sequence.genetic_codes import GeneticCode
+from hmmgene.sequence.genetic_codes import AMINO_ACIDS, GeneticCode
 from hmmgene.sequence.layout import Layout
 
-ALPHABET = "ACDEFGHIKLMNPQRSTVWYX*"
+ALPHABET = f"{AMINO_ACIDS}X*"
 LETTERS = len(ALPHABET)
 LONGEST_READ = 100  # residues; a longer protein is seldom in doubt
 VECTORS = 4  # of lanes, each lane being one filter
